@@ -143,3 +143,42 @@ async def test_a_member_gets_their_part_of_the_journal_and_can_erase_it(server, 
     await desk(server, server.bob).run("/forget-me")
     assert "Bobbin" not in await held()
     assert "Bobbin" not in await admin.run("/plan show")
+
+
+async def test_nicknames_follow_the_hierarchy_for_the_bot_and_for_oneself(server, admin, desk):
+    rename = {"do": "nickname", "member": str(server.me.id), "name": "Butler"}
+    assert "not below your highest role" in await admin.act(rename)
+    assert "is done" in await desk(server, server.founder).act(rename)
+    assert "is done" in await admin.act({"do": "nickname", "member": "admin", "name": "Boss"})
+
+
+async def test_what_discord_would_ignore_is_refused(server, admin):
+    for action, error in [
+        ({"do": "edit_role", "role": "everyone", "name": "Folk"}, "only its permissions"),
+        ({"do": "move_channel", "channel": "general", "after": "top", "sync": True}, "no category to sync"),
+        ({"do": "timeout", "member": "bob", "minutes": 0}, "like that already"),
+        ({"do": "kick", "member": str(server.me.id)}, "cannot do that to itself"),
+    ]:
+        assert error in await admin.act(action)
+
+
+async def test_nothing_of_another_server_is_read_or_changed(server, admin):
+    other = server.inn.add_server("Other")
+    other.bot_role.edit(permissions="administrator")
+    message, channel = other.bob.say("theirs"), str(other.general.id)
+    await other.admin.slash("/persona", channel=other.general, text="A secret voice.")
+    for member in list(server.members.values()):
+        if member.user.id not in other.members:
+            other.add_member(member.user)
+            member.user.guild = server
+    for action in (
+        {"do": "delete_message", "message": message.url},
+        {"do": "pin", "message": str(message.id), "channel": channel},
+        {"do": "delete_channel", "channel": channel},
+        {"do": "delete_role", "role": str(other.role("Mods").id)},
+    ):
+        assert "Nothing was changed" in await admin.act(action)
+    server.model.script([call("persona", channel=channel), call("settings", channel=channel)], "Read.")
+    await server.admin.ask("how do you sound there?", until="Read.")
+    assert "secret voice" not in server.model.last.text
+    assert writes(server) == []

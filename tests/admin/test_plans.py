@@ -90,6 +90,13 @@ async def test_thirty_steps_killed_at_each_end_in_the_same_server_and_undo(serve
             lost.append(step)
             raise Refusal(400, 0, "Lost on the way")
 
+    async def kill_before_the_report(request):
+        if "Plan 1 is done" in str(request.body) and len(kills) == 30 and "report" not in lost:
+            await server.bot.kill()
+            lost.append("report")
+            raise Refusal(400, 0, "Lost on the way")
+
+    discord.before.append(kill_before_the_report)
     discord.after.append(kill_once_it_took_effect)
     discord.before.append(kill_before_it_arrives)
     admin = desk(server, server.admin)
@@ -97,6 +104,8 @@ async def test_thirty_steps_killed_at_each_end_in_the_same_server_and_undo(serve
     for deaths in range(1, 33):
         await eventually(lambda: len(kills) + len(lost) == deaths, lambda: server.bot.log)  # noqa: B023
         await server.bot.start(wait=False)
+    await eventually(lambda: "report" in lost)
+    await server.bot.start(wait=False)
     await server.general.expect("Plan 1 is done: 30 steps")
     discord.after.clear()
 

@@ -198,3 +198,9 @@ async def test_a_public_answer_names_no_private_channel(server, admin):
     assert "#general (" in seen
     assert not [word for word in ("layoffs", "Backrooms", "who goes") if word in seen]
     assert "#layoffs" in await admin.run("/server structure")
+
+
+async def test_allowing_everyone_shuts_nobody_out(server):
+    await server.mod.slash("/allowed-roles", roles="@everyone")
+    await server.mod.slash("/tool-roles", tool="people", roles="everyone")
+    assert "Members: 7" in await server.alice.slash("/people")

@@ -44,6 +44,16 @@ async def _one(scope: Scope, setting: Setting[Any]) -> str:
     return f"{await scope.report(setting)}\n{setting.description}" + f" Choices: {choices}." * bool(choices)
 
 
+async def _change(scope: Scope, setting: Setting[Any], typed: str | None) -> None:
+    """With nothing typed, reset."""
+    scope.admit(setting)
+    value = None if typed is None else parsed(setting, typed)
+    # Unwatching has a card of its own, which lists the channels.
+    if setting.warning and setting is not WATCHED:
+        await scope.call.confirm(f"{setting.name}: {setting.warning}")
+    await (scope.reset(setting) if typed is None else scope.set(setting, value))
+
+
 def _may_unwatch(given: Arguments) -> bool:
     if _key(given["name"]) != WATCHED.name:
         return False
@@ -82,15 +92,9 @@ async def settings(
     if action == "list":
         return await _one(scope, _find(call.bot, name)) if name else await _listing(scope)
     setting = _find(call.bot, name)
-    # Unwatching has a card of its own, which lists the channels.
-    if setting.warning and setting is not WATCHED:
-        await call.confirm(f"{setting.name}: {setting.warning}")
-    if action == "reset":
-        await scope.reset(setting)
-    elif value is None:
+    if action == "set" and value is None:
         raise Problem(f"Give a value for {setting.name}, or reset it.")
-    else:
-        await scope.set(setting, parsed(setting, value))
+    await _change(scope, setting, value if action == "set" else None)
     return await scope.report(setting)
 
 
@@ -108,8 +112,6 @@ async def my_settings(call: Call, name: str = "", value: Value = None, reset: Re
     setting = _find(call.bot, name)
     if reset and value is not None:
         raise Problem("Give a value or reset, not both.")
-    if reset:
-        await scope.reset(setting)
-    elif value is not None:
-        await scope.set(setting, parsed(setting, value))
+    if reset or value is not None:
+        await _change(scope, setting, value)
     return await _one(scope, setting)

@@ -46,8 +46,9 @@ class _Checker:
         if missing := value & ~self.layout.granted(self.layout.me):
             raise Problem(f"The bot can set only permissions that it holds, and it lacks {names(missing)}.")
 
-    def above(self, rank: int, what: str) -> None:
-        if self.layout.rank(self.asker) <= rank:
+    def above(self, rank: int, what: str, *, own: bool = False) -> None:
+        """With `own`, the asker acts on what is theirs, so only the bot's rank counts."""
+        if self.layout.rank(self.asker) <= rank and not own:
             raise Problem(f"{what} is not below your highest role.")
         if self.layout.rank(self.layout.me) <= rank:
             raise Problem(f"{what} is not below the bot's highest role. Move the bot's role up.")
@@ -60,11 +61,13 @@ class _Checker:
             raise Problem(f"Discord itself decides who holds @{role.name.lstrip('@')}.")
         return role
 
-    def outranks(self, member: int, permission: str) -> None:
+    def outranks(self, member: int, permission: str, *, own: bool = False) -> None:
         self.needs(permission)
         if self.person(member).id == self.layout.owner:
             raise Problem("Nobody can do that to the server's owner.")
-        self.above(self.layout.rank(member), "That member")
+        if member == self.layout.me:
+            raise Problem("The bot cannot do that to itself.")
+        self.above(self.layout.rank(member), "That member", own=own)
 
     def has_room(self, parent: int | None) -> None:
         if parent and len(self.layout.ordered(self.channel(parent).id)) >= MOST_IN_CATEGORY:
@@ -86,13 +89,15 @@ class _Checker:
                 role = self.manages(to.id)
                 self.unchanged(replace(role, **s.changes(to, was)) == role)
                 self.hands_out(to.permissions & ~was.permissions)
+                if to.id == layout.id and s.changes(was, to).keys() - {"permissions"}:
+                    raise Problem("Of @everyone, only its permissions can be changed.")
             case s.MoveRole(id, _, under):
                 self.manages(id)
                 if id == layout.id or (under and self.role(under).id == layout.id):
                     raise Problem("@everyone is always the lowest role.")
                 self.above(ranks_after(layout, step).index(id), "That place")
             case s.DeleteRole(role):
-                self.manages(role.id, whole=True)
+                self.unchanged(self.manages(role.id, whole=True).name == role.name)
             case s.CreateChannel(channel):
                 self.needs("manage_channels")
                 self.has_room(channel.parent)
@@ -111,7 +116,8 @@ class _Checker:
                 if channel.parent != step.to.parent:
                     self.has_room(step.to.parent)
             case s.DeleteChannel():
-                self.needs("manage_channels", self.channel(step.channel.id))
+                self.needs("manage_channels", channel := self.channel(step.channel.id))
+                self.unchanged(channel.name == step.channel.name)
             case s.Permit():
                 self.needs("manage_roles", channel := self.channel(step.channel))
                 self.unchanged(channel.overwrites.get(step.target) == step.was)
@@ -125,13 +131,16 @@ class _Checker:
             case s.Nickname(member):
                 if member == layout.me:
                     self.needs("change_nickname")
+                    if layout.rank(self.asker) <= layout.rank(member):
+                        raise Problem("The bot is not below your highest role.")
                 else:
-                    self.outranks(member, "manage_nicknames")
+                    self.outranks(member, "manage_nicknames", own=member == self.asker)
                 self.unchanged(self.person(member).nick == step.was)
             case s.Timeout(member):
                 self.outranks(member, "moderate_members")
                 if layout.granted(member) == EVERYTHING:
                     raise Problem("Discord lets nobody time out an administrator.")
+                self.unchanged(self.person(member).timeout == step.was)
             case s.Kick(member):
                 self.outranks(member, "kick_members")
             case s.Ban(member) if member in layout.people:

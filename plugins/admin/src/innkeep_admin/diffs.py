@@ -69,7 +69,10 @@ class Wording:
     @classmethod
     async def of(cls, call: Call, layout: Layout) -> "Wording":
         visible = [try_snowflake(id) or 0 for id in await nameable(call)]
-        return cls(layout, visible, call.bot.settings.where(WATCHED), call.turn is None)
+        settings = call.bot.settings
+        # Under the id 0 is the value for a channel that inherits none.
+        watched = settings.where(WATCHED) | {discord_id(0): settings.get(WATCHED, None)}
+        return cls(layout, visible, watched, call.turn is None)
 
     def _may_name(self, id: int) -> bool:
         if self._private or id < 0 or id in self.visible:
@@ -98,8 +101,9 @@ class Wording:
         return [f"{self.who(id)}: {rights(one)}" for id, one in channel.overwrites.items()]
 
     def _unwatches(self, channel: int, was: int | None, to: int | None) -> bool:
-        own, before, after = (self._watched.get(discord_id(id or 0)) for id in (channel, was, to))
-        return own is None and bool(before) and not after
+        default = self._watched[discord_id(0)]
+        before, after = (self._watched.get(discord_id(id or 0), default) for id in (was, to))
+        return discord_id(channel) not in self._watched and before and not after
 
     def _message(self, channel: int, message: int) -> str:
         return f"https://discord.com/channels/{self.layout.id}/{channel}/{message}"

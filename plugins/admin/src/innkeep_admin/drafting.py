@@ -158,7 +158,9 @@ class _Draft:
         if action.after or parent != channel.parent:
             after = neighbour.id if neighbour else row[-1] if row and not top else None
             self.add(s.MoveChannel(channel.id, layout.slot(channel), Slot(parent, after)))
-        if action.sync and parent:
+        if action.sync:
+            if not parent:
+                raise Problem("The channel would have no category to sync with.")
             wanted = layout.channels[parent].overwrites
             for target in sorted(
                 {*wanted, *channel.overwrites}, key=lambda id: (id != layout.me, id not in wanted, id)

@@ -61,6 +61,8 @@ def enact(layout: Layout, step: s.Step) -> None:
             people[member] = replace(people[member], roles=now | {id} if held else now - {id})
         case s.Nickname(member):
             people[member] = replace(people[member], nick=step.to)
+        case s.Timeout(member):
+            people[member] = replace(people[member], timeout=step.until)
         case s.Kick(member):
             del people[member]
         case s.Ban(member, True):
@@ -71,9 +73,11 @@ def enact(layout: Layout, step: s.Step) -> None:
 
 
 def shows(layout: Layout, step: s.Step) -> bool:
-    """Whether the step would change nothing. A creation is told by its journal; pins and timeouts repeat safely."""
+    """Whether the step would change nothing. Steps on messages never say so, and repeat safely."""
     roles, channels, people = layout.roles, layout.channels, layout.people
     match step:
+        case s.CreateRole(thing) | s.CreateChannel(thing):
+            return thing.id in roles or thing.id in channels
         case s.EditRole(was, to) if to.id in roles:
             return replace(roles[to.id], **s.changes(was, to)) == roles[to.id]
         case s.MoveRole(id, _, under) if id in roles:
@@ -92,8 +96,10 @@ def shows(layout: Layout, step: s.Step) -> bool:
             return (id in people[member].roles) == held
         case s.Nickname(member) if member in people:
             return people[member].nick == step.to
+        case s.Timeout(member) if member in people and (step.until or not step.minutes):
+            return people[member].timeout == step.until
         case s.Kick(member):
-            return member not in people
+            return member not in people or step.joined not in (None, people[member].joined)
         case s.Ban(member, banned):
             return (member in layout.banned) == banned
     return isinstance(step, s.Forgotten)

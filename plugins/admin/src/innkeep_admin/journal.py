@@ -125,18 +125,28 @@ async def save(sql: Sql, plan: Plan) -> None:
 
 
 async def advance(sql: Sql, plan: Plan) -> bool:
-    """Record one more step. False if the plan has been cancelled or erased meanwhile."""
-    plan.done += 1
-    mine = "WHERE server = $1 AND number = $2"
-    await sql.execute(
-        f"UPDATE admin.plans SET done = $3, made = $4 {mine}",
-        plan.server,
-        plan.number,
-        plan.done,
-        _json(plan.made),
+    """Record one more step, and learn of a cancellation. False if another process has the plan, or it is erased."""
+    cause: str | None = await sql.value(
+        "UPDATE admin.plans SET done = done + 1, made = $4 "
+        "WHERE server = $1 AND number = $2 AND done = $3 AND state = 'running' RETURNING cause",
+        *(plan.server, plan.number, plan.done, _json(plan.made)),
     )
-    cause: str | None = await sql.value(f"SELECT cause FROM admin.plans {mine}", plan.server, plan.number)
-    return cause == ""
+    if cause is not None:
+        plan.done, plan.cause = plan.done + 1, cause
+    return cause is not None
+
+
+async def undos_after(sql: Sql, plan: Plan) -> list[Plan]:
+    later = await select(sql, "server = $1 AND number > $2 ORDER BY number", plan.server, plan.number)
+    return [one for one in later if one.body.undoes]
+
+
+async def undoable(sql: Sql, plan: Plan) -> bool:
+    """An undo that stopped may be asked for again, since it may be unable to go on."""
+    if plan.state != "undone":
+        return plan.state in ("done", "stopped")
+    tries = [one.state for one in await undos_after(sql, plan) if one.body.undoes == plan.number]
+    return set(tries) == {"stopped"}
 
 
 async def mark(sql: Sql, plan: Plan, was: State, state: State, cause: str = "") -> bool:

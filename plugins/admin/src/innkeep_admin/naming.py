@@ -11,6 +11,7 @@ from innkeep_sdk import Problem, full_id
 from .layout import CATEGORY, SPOKEN, Channel, Layout, Role
 
 T = TypeVar("T", Role, Channel)
+LINK = re.compile(r"/channels/\d+/(\d+)/(\d+)")
 DROPPED = str.maketrans("", "", string.punctuation.replace("-", "").replace("_", ""))
 
 
@@ -18,6 +19,14 @@ def typed_id(typed: str) -> int | None:
     """A short number is a name, as a channel called 2025 has."""
     id = try_snowflake(full_id(typed))
     return id if id and id >> 32 else None
+
+
+def message_link(typed: str) -> tuple[str | None, int]:
+    """The channel, if it is a link, and the message."""
+    link = LINK.search(typed)
+    if not (id := typed_id(link[2] if link else typed)):
+        raise Problem("Give the message's link or id.")
+    return link[1] if link else None, id
 
 
 def channel_name(typed: str, type: int) -> str:

@@ -1,7 +1,7 @@
 """Gathers from Discord what drafting and undoing need."""
 
-import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 from innkeep_discord.api import snowflake
 from innkeep_sdk import Call, Problem
@@ -11,15 +11,14 @@ from . import steps as s
 from .actions import Action
 from .audience import server_of
 from .drafting import check_form, draft, numbered
+from .effects import shows
 from .journal import Plan
 from .layout import Layout
-from .naming import typed_id
+from .naming import message_link, typed_id
 from .rest import request
-from .running import survey_for
-from .survey import banned_as, look_up, roster, survey
+from .resuming import rehearse
+from .survey import TooMany, banned_as, look_up, roster, survey, survey_for
 from .undoing import undo
-
-LINK = re.compile(r"/channels/\d+/(\d+)/(\d+)")
 
 
 async def _member(call: Call, layout: Layout, action: Action) -> int:
@@ -32,10 +31,8 @@ async def _member(call: Call, layout: Layout, action: Action) -> int:
 
 
 async def _on_message(call: Call, action: Action) -> s.Step:
-    link = LINK.search(action.message or "")
-    where, message = link.groups() if link else (action.channel or call.place.id, action.message or "")
-    if not (id := typed_id(message)):
-        raise Problem("Give the message's link or id.")
+    linked, id = message_link(action.message or "")
+    where = linked or action.channel or call.place.id
     place = await call.bot.directory.find_channel(where, call.asker.id, server_of(call))
     channel = snowflake(place.id)
     found = await request(
@@ -76,22 +73,33 @@ async def _count_holders(call: Call, layout: Layout, steps: Sequence[s.Step]) ->
         layout.holders = {id: [one.id for one in people if id in one.roles] for id in doomed}
 
 
+async def prepare_rest(call: Call, plan: Plan) -> Layout:
+    """For what is left of a stopped plan."""
+    asker, left = snowflake(call.asker.id), plan.steps()[plan.done :]
+    layout = await survey_for(call.bot, plan.server, {asker, *s.members_of(left)})
+    rehearse(plan, layout, asker, call.bot.clock.now())
+    if not plan.body.undoes:
+        await _count_holders(call, layout, [step for step in left if not shows(layout, step)])
+    return layout
+
+
 async def prepare_undo(call: Call, plan: Plan) -> tuple[Layout, list[s.Step], list[str]]:
     if plan.body.undoes:
         raise Problem(f"Plan {plan.number} undid plan {plan.body.undoes}, and cannot itself be undone.")
-    if plan.body.snapshot is None or plan.state not in ("done", "stopped"):
+    if plan.body.snapshot is None or not await journal.undoable(call.bot.store, plan):
         raise Problem(f"{plan.standing()} Only a plan that is done or has stopped can be undone.")
     done, holders = plan.steps()[: plan.done], plan.body.snapshot.holders
     # What a later plan deleted, and its undo made again, has a new id.
-    for later in await journal.select(
-        call.bot.store, "server = $1 AND number > $2 ORDER BY number", plan.server, plan.number
-    ):
-        if later.body.undoes:
-            done = [s.renumbered(step, later.made) for step in done]
+    for later in await journal.undos_after(call.bot.store, plan):
+        done = [s.renumbered(step, later.made) for step in done]
+        holders = {later.made.get(id, id): ids for id, ids in holders.items()}
     asker = snowflake(call.asker.id)
     members = {asker, *s.members_of(done), *(id for ids in holders.values() for id in ids)}
     layout = await survey_for(call.bot, plan.server, members)
     steps, notes = undo(layout, asker, done, holders, call.bot.clock.now())
     if not steps:
         raise Problem("\n".join([f"Nothing of plan {plan.number} can be taken back.", *notes]))
+    # Only for the card: an undo is not undone, so it needs no holders.
+    with suppress(TooMany):
+        await _count_holders(call, layout, steps)
     return layout, steps, notes

@@ -15,15 +15,16 @@ from .audience import server_of
 from .diffs import Wording
 from .journal import Body, Plan
 from .layout import Layout
-from .preparing import prepare, prepare_undo
-from .running import WAIT_SECONDS, Runs, carry_out, survey_for
+from .preparing import prepare, prepare_rest, prepare_undo
+from .running import WAIT_SECONDS, Runs, carry_out
+from .survey import survey_for
 
 FOR_ADMINISTRATORS: dict[str, Any] = {
     "who": permission("administrator"),
     "needs": [Ability.SERVER],
     "work": False,
 }
-TO_A_CARD, TO_A_PLAN, MANY_DELETIONS, OPEN_CARDS = 20, 200, 12, 500
+TO_A_CARD, TO_A_PLAN, MANY_DELETIONS = 20, 200, 12
 Reason = Annotated[str, Meta(max_length=200), "For the audit log"]
 
 
@@ -32,14 +33,11 @@ async def _diff(call: Call, layout: Layout, steps: Sequence[s.Step], first: int 
 
 
 def _remember(call: Call, steps: list[s.Step]) -> None:
-    shown = call.bot.need(Runs).shown
-    shown[call.id] = steps
-    if len(shown) > OPEN_CARDS:
-        del shown[next(iter(shown))]
+    call.bot.need(Runs).shown[call] = steps
 
 
 async def _confirm_many(call: Call) -> None:
-    count = sum(map(s.deletes, call.bot.need(Runs).shown.get(call.id, ())))
+    count = sum(map(s.deletes, call.bot.need(Runs).shown.get(call, ())))
     if count > MANY_DELETIONS:
         await call.confirm(f"This deletes {count} things, and messages never come back. Delete all {count}?")
 
@@ -49,7 +47,7 @@ def _as_approved(call: Call, steps: list[s.Step]) -> None:
         # What is left of a timeout shrinks while the card waits.
         return [replace(step, minutes=0) if isinstance(step, s.Timeout) else step for step in found]
 
-    if essence(call.bot.need(Runs).shown.pop(call.id, [])) != essence(steps):
+    if essence(call.bot.need(Runs).shown.pop(call, [])) != essence(steps):
         raise Problem("The server changed while the card waited, so nothing was done. Ask again.")
 
 
@@ -125,7 +123,7 @@ async def _to_apply(call: Call, number: int | None, deletions: bool) -> tuple[Pl
             raise Problem(
                 f"What is left of plan {plan.number} deletes things. Apply it with `deletions: true`."
             )
-        return plan, await survey_for(call.bot, plan.server, s.members_of(left)), ""
+        return plan, await prepare_rest(call, plan), ""
     if plan.state != "draft":
         raise Problem(plan.standing())
     stale = f"Plan {plan.number} is stale: the server has changed since it was drafted. Draft it again."

@@ -1,29 +1,32 @@
 """Carries plans out. A plan runs as a job, so the scheduler takes it up again after a crash."""
 
-from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from weakref import WeakKeyDictionary
 
 import anyio
 from innkeep_discord.api import snowflake
-from innkeep_sdk import Bot, Call, Job, Post, Problem, Result
+from innkeep_sdk import Bot, Call, Gone, Job, Post, Problem, Result
 from msgspec.structs import replace
 
 from . import journal
 from . import steps as s
 from .checks import check
+from .dating import dated, lapsed
 from .drafting import deletion
 from .effects import enact, shows
 from .journal import Plan
 from .layout import Layout
-from .rest import Unreachable
-from .sending import send
-from .survey import roster, survey
+from .rest import Unreachable, request
+from .resuming import IN_DOUBT, known_to, lookalikes, way_back
+from .sending import CHANNEL, send
+from .survey import look_up, survey
 
 ENDED = "admin.plan_ended"
 WAIT_SECONDS, RETRY, PATIENCE = 240, timedelta(seconds=10), timedelta(hours=1)
-FEW_MEMBERS = 25
+FRESH_SECONDS = 2
+"""A rate limit can hold a step up for minutes, and people go on changing the server."""
 
 
 @dataclass
@@ -32,94 +35,117 @@ class Runs:
 
     awaited: dict[str, anyio.Event] = field(default_factory=dict)
     running: dict[str, Plan] = field(default_factory=dict)
-    shown: dict[str, list[s.Step]] = field(default_factory=dict)
-    """By call, the steps that its approval card showed."""
+    shown: WeakKeyDictionary[Call, list[s.Step]] = field(default_factory=WeakKeyDictionary)
+    """The steps that a call's approval card showed."""
 
 
-async def survey_for(bot: Bot, server: str, members: Collection[int]) -> Layout:
-    if len(members) <= FEW_MEMBERS:
-        return await survey(bot, server, members)
-    everyone = {person.id: person for person in await roster(bot, snowflake(server))}
-    layout = await survey(bot, server, [id for id in members if id not in everyone])
-    layout.people |= everyone
-    return layout
+class _Overtaken(Exception):
+    """This process stalled until its lease lapsed, and another went on with the plan."""
 
 
-def _lookalikes(layout: Layout, step: s.Step, known: Collection[int]) -> list[int]:
-    """What this creation may have made, oldest first."""
-    found: list[int] = []
-    match step:
-        case s.CreateRole(role):
-            found = [one.id for one in layout.roles.values() if one.name == role.name]
-        case s.CreateChannel(new):
-            found = [
-                one.id for one in layout.ordered(new.parent) if (one.name, one.type) == (new.name, new.type)
-            ]
-    return sorted(id for id in found if id not in known)
-
-
-async def _create(bot: Bot, plan: Plan, layout: Layout, step: s.Step, reason: str) -> int:
-    began = anyio.current_time()
-    id = await send(bot, layout, step, reason) or 0
-    # After a 5xx, disnake waits a second and sends again, though the first request may have taken effect.
-    if anyio.current_time() - began >= 1:
-        now = await survey(bot, plan.server)
-        for twin in _lookalikes(now, step, {*layout.roles, *layout.channels, id}):
+async def _drop_twins(bot: Bot, plan: Plan, step: s.Step, known: set[int], id: int, reason: str) -> None:
+    """After a 5xx, disnake waits a second and sends again, though the first request may have taken effect."""
+    now = await survey(bot, plan.server)
+    for twin in lookalikes(now, step, known):
+        used = twin in now.channels and (
+            now.ordered(twin)
+            or (await request(bot, "GET", CHANNEL, {"channel_id": twin})).get("last_message_id")
+        )
+        if twin < id and not used:
             await send(bot, now, deletion(now, twin), f"{reason} (made twice)")
-    return id
+
+
+async def _admit(bot: Bot, plan: Plan, layout: Layout, step: s.Step) -> str:
+    """Returns the reason for the audit log."""
+    asker = snowflake(plan.body.applier)
+    if plan.cause:
+        raise Problem(plan.cause)
+    rights = await bot.directory.asker(plan.body.applier, server=plan.server)
+    if rights is None or "administrator" not in rights.permissions:
+        raise Problem("The member who applied it is no longer an administrator.")
+    check(layout, step, asker)
+    if isinstance(step, s.Timeout) and step.minutes and not (step.until and step.until > bot.clock.now()):
+        raise Problem("The timeout would have ended by now.")
+    return f"Asked by {layout.people[asker].username} ({asker}), plan {plan.number}: {plan.body.title}"
+
+
+async def _record(bot: Bot, plan: Plan) -> None:
+    try:
+        mine = await journal.advance(bot.store, plan)
+    except Problem as problem:
+        raise Unreachable(str(problem)) from None
+    if not mine:
+        raise _Overtaken
 
 
 async def _run(bot: Bot, plan: Plan) -> None:
-    body, asker = plan.body, snowflake(plan.body.applier) if plan.body.applier else 0
-    layout = await survey_for(bot, plan.server, {asker, *s.members_of(body.steps[plan.done :])} - {0})
-    before = body.snapshot or layout
+    body, in_doubt, fresh_until = plan.body, plan.done, -1.0
     while plan.done < len(body.steps):
+        if anyio.current_time() > fresh_until:
+            layout = await survey(bot, plan.server, [snowflake(body.applier)])
+            fresh_until = anyio.current_time() + FRESH_SECONDS
         step = s.renumbered(body.steps[plan.done], plan.made)
-        planned = s.created(step)
-        if planned and (
-            found := _lookalikes(layout, step, {*before.roles, *before.channels, *plan.made.values()})
-        ):
+        if member := s.member_of(step):
+            await look_up(bot, layout, member)
+        step = lapsed(step, bot.clock.now(), undoing=bool(body.undoes))
+        planned, known, reason = s.created(step), {*layout.roles, *layout.channels}, ""
+        began = anyio.current_time()
+        if planned and plan.done == in_doubt and (found := lookalikes(layout, step, known_to(plan))):
             plan.made[planned] = found[0]
         elif not shows(layout, step):
-            rights = await bot.directory.asker(body.applier, server=plan.server) if asker else None
-            if rights is None or "administrator" not in rights.permissions:
-                raise Problem("The member who applied it is no longer an administrator.")
-            check(layout, step, asker)
-            reason = f"Asked by {layout.people[asker].username} ({asker}), plan {plan.number}: {body.title}"
-            if planned:
-                plan.made[planned] = await _create(bot, plan, layout, step, reason)
-            else:
-                await send(bot, layout, step, reason)
+            reason = await _admit(bot, plan, layout, step)
+            try:
+                id = await send(bot, layout, step, reason)
+            except Gone:
+                # A message that has been deleted since has no pin to put back.
+                if not (body.undoes and isinstance(step, s.Pin)):
+                    raise
+            if planned and id:
+                plan.made[planned] = id
             enact(layout, s.renumbered(step, plan.made))
-        if not await journal.advance(bot.store, plan) and plan.done < len(body.steps):
-            raise Problem("It was cancelled.")
+        await _record(bot, plan)
+        if planned and reason and anyio.current_time() - began >= 1:
+            await _drop_twins(bot, plan, step, known, plan.made[planned], reason)
+        if plan.cause and plan.done < len(body.steps):
+            raise Problem(plan.cause)
+
+
+async def _to_its_end(bot: Bot, plan: Plan) -> str | None:
+    """Returns why it stopped, if it did, or None if it is to be tried again."""
+    try:
+        await _run(bot, plan)
+    except _Overtaken:
+        raise
+    except Unreachable as problem:
+        return None if bot.clock.now() < plan.changed + PATIENCE else f"{problem} {IN_DOUBT}"
+    except Problem as problem:
+        # Only clearing away a twin can fail after the last step.
+        return str(problem) * (plan.done < len(plan.body.steps))
+    except Exception:
+        # Left running, it would bar every other plan in its server.
+        bot.log.exception("a plan failed", plan=plan.key)
+        return "The bot failed. The owner can find the cause in the log."
+    return ""
 
 
 async def run_plan(bot: Bot, job: Job) -> datetime | None:
     await bot.started()
     server, number = job.key.split()
     runs = bot.need(Runs)
-    for plan in await journal.select(
-        bot.store, "server = $1 AND number = $2 AND state = 'running'", server, int(number)
-    ):
-        runs.running[job.key], cause = plan, plan.cause
-        try:
-            if not cause:
-                await _run(bot, plan)
-        except Unreachable as problem:
-            if bot.clock.now() < plan.changed + PATIENCE:
+    for plan in await journal.select(bot.store, "server = $1 AND number = $2", server, int(number)):
+        # If it has ended already, a crash came before the report.
+        if plan.state == "running":
+            runs.running[job.key] = plan
+            try:
+                cause = await _to_its_end(bot, plan)
+            except _Overtaken:
+                return None
+            finally:
+                del runs.running[job.key]
+            if cause is None:
                 return bot.clock.now() + RETRY
-            cause = str(problem)
-        except Problem as problem:
-            cause = str(problem)
-        except Exception:
-            # Left running, it would bar every other plan in its server.
-            bot.log.exception("a plan failed", plan=job.key)
-            cause = "The bot failed. The owner can find the cause in the log."
-        finally:
-            del runs.running[job.key]
-        plan.state, plan.cause = "stopped" if cause else "done", cause
-        await journal.mark(bot.store, plan, "running", plan.state, cause)
+            plan.state, plan.cause = "stopped" if cause else "done", cause
+            await journal.mark(bot.store, plan, "running", plan.state, cause)
         if job.key not in runs.awaited and (place := await bot.directory.place(plan.body.place)):
             with suppress(Problem):
                 await bot.post(place, Post(outcome(plan), nonce=job.nonce))
@@ -128,13 +154,16 @@ async def run_plan(bot: Bot, job: Job) -> datetime | None:
 
 
 def outcome(plan: Plan) -> str:
-    undo = f"`/plan undo {plan.number}` takes it back."
     if plan.state == "stopped":
-        return f"{plan.standing()} `/plan apply {plan.number}` goes on from there." + f" {undo}" * (
-            not plan.body.undoes
-        )
+        return f"{plan.standing()} `/plan apply {plan.number}` goes on from there. {way_back(plan)}"
     if plan.state == "done":
-        return f"Plan {plan.body.undoes} is undone." if plan.body.undoes else f"{plan.standing()} {undo}"
+        return (
+            f"Plan {plan.body.undoes} is undone."
+            if plan.body.undoes
+            else f"{plan.standing()} {way_back(plan)}"
+        )
+    if plan.state == "undone":
+        return plan.standing()
     return f"{plan.standing()} It goes on by itself, and the bot will say here when it ends."
 
 
@@ -144,12 +173,16 @@ async def _claim(call: Call, plan: Plan) -> None:
         for other in await journal.select(sql, "server = $1 AND state = 'running'", plan.server):
             raise Problem(f"{other.standing()} Wait for it, or end it with `/plan cancel {other.number}`.")
         if plan.number:
-            fresh = await journal.mark(sql, plan, was, "running")
+            # It may have gone on and stopped again since it was read.
+            fresh = (await journal.find(sql, plan.server, plan.number)).done == plan.done
+            fresh = fresh and await journal.mark(sql, plan, was, "running")
         else:
             plan.number, fresh = await journal.next_number(sql, plan.server), True
             if plan.body.undoes:
                 undone = await journal.find(sql, plan.server, plan.body.undoes)
-                fresh = undone.state != "undone" and await journal.mark(sql, undone, undone.state, "undone")
+                fresh = await journal.undoable(sql, undone) and await journal.mark(
+                    sql, undone, undone.state, "undone"
+                )
         if not fresh:
             raise Problem("Someone else has applied, undone or cancelled that plan meanwhile.")
         plan.state, plan.changed, plan.cause = "running", bot.clock.now(), ""
@@ -161,8 +194,14 @@ async def _claim(call: Call, plan: Plan) -> None:
 
 async def carry_out(call: Call, plan: Plan, layout: Layout, more: str = "") -> Result:
     """Start a plan, or take a stopped one up again, and wait for its end. One with no number is new."""
-    if plan.body.snapshot is None:
-        plan.body = replace(plan.body, snapshot=replace(layout, people={}, banned=set()))
+    body = plan.body
+    before = body.snapshot or replace(layout, people={}, banned=set())
+    left = body.steps[plan.done :]
+    plan.body = replace(
+        body,
+        steps=body.steps[: plan.done] + (left if body.undoes else dated(left, layout, call.bot.clock.now())),
+        snapshot=replace(before, holders={} if body.undoes else before.holders | layout.holders),
+    )
     await _claim(call, plan)
     runs = call.bot.need(Runs)
     try:

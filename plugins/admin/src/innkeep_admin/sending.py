@@ -1,6 +1,5 @@
 """Each step as its request to Discord."""
 
-from datetime import timedelta
 from typing import Any, NamedTuple
 
 from innkeep_sdk import Bot, Gone
@@ -29,7 +28,7 @@ def _role(was: Role, to: Role) -> dict[str, Any]:
     return {key: str(value) if key == "permissions" else value for key, value in s.changes(was, to).items()}
 
 
-def _request(bot: Bot, layout: Layout, step: s.Step) -> _Request:
+def _request(layout: Layout, step: s.Step) -> _Request:
     match step:
         case s.CreateRole(role):
             # Left out, the permissions would be those of @everyone.
@@ -80,8 +79,8 @@ def _request(bot: Bot, layout: Layout, step: s.Step) -> _Request:
         case s.Nickname(member):
             path = f"{GUILD}/members/@me" if member == layout.me else MEMBER
             return _Request("PATCH", path, {"id": member}, {"nick": step.to or None})
-        case s.Timeout(member, _, minutes):
-            until = (bot.clock.now() + timedelta(minutes=minutes)).isoformat() if minutes else None
+        case s.Timeout(member):
+            until = step.until and step.until.isoformat()
             return _Request("PATCH", MEMBER, {"id": member}, {"communication_disabled_until": until})
         case s.Kick(member):
             return _Request("DELETE", MEMBER, {"id": member})
@@ -102,7 +101,7 @@ def _request(bot: Bot, layout: Layout, step: s.Step) -> _Request:
 
 async def send(bot: Bot, layout: Layout, step: s.Step, reason: str) -> int | None:
     """Returns the id of what it created."""
-    method, path, ids, body = _request(bot, layout, step)
+    method, path, ids, body = _request(layout, step)
     options = {} if body is None else {"json": body}
     try:
         answer = await request(bot, method, path, {"guild_id": layout.id, **ids}, reason=reason, **options)

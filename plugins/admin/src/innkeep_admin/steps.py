@@ -81,11 +81,14 @@ class Nickname(_OnMember, frozen=True):
 class Timeout(_OnMember, frozen=True):
     was: datetime | None
     minutes: int
-    """From when the step runs. 0 lifts it."""
+    """0 lifts it."""
+    until: datetime | None = None
+    """Set when the plan starts."""
 
 
 class Kick(_OnMember, frozen=True):
-    pass
+    joined: datetime | None = None
+    """Set when the plan starts. Whoever joined at another time has left and come back."""
 
 
 class Ban(_OnMember, frozen=True):

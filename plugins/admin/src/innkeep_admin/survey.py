@@ -1,6 +1,6 @@
 """Reads a server's structure and members from Discord."""
 
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Collection, Iterable
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
@@ -13,7 +13,11 @@ from .layout import Channel, Layout, Overwrite, Person, Role
 from .rest import request
 
 GUILD = "/guilds/{guild_id}"
-PAGE, MOST_MEMBERS = 1000, 50_000
+PAGE, FEW_MEMBERS, MOST_MEMBERS, MOST_BANS = 1000, 25, 50_000, 50_000
+
+
+class TooMany(Problem):
+    pass
 
 
 def _channel(data: Any) -> Channel:
@@ -26,12 +30,14 @@ def _channel(data: Any) -> Channel:
     return msgspec.convert(given | more, Channel, strict=False)
 
 
-def _person(data: Any) -> Person:
+def _person(data: Any, now: datetime) -> Person:
     user, nick = data["user"], data.get("nick") or ""
     timeout, joined = (
         msgspec.convert(data.get(key), datetime | None)
         for key in ("communication_disabled_until", "joined_at")
     )
+    # Discord goes on giving the end of a timeout that is over.
+    timeout = timeout if timeout and timeout > now else None
     name, roles = nick or user.get("global_name") or user["username"], frozenset(map(int, data["roles"]))
     return Person(
         int(user["id"]), name, user["username"], nick, roles, timeout, joined, user.get("bot", False)
@@ -63,7 +69,8 @@ async def survey(bot: Bot, server: Id, members: Iterable[int] = ()) -> Layout:
 
 async def find_person(bot: Bot, guild: int, id: int) -> Person | None:
     with suppress(Gone):
-        return _person(await request(bot, "GET", GUILD + "/members/{id}", {"guild_id": guild, "id": id}))
+        found = await request(bot, "GET", GUILD + "/members/{id}", {"guild_id": guild, "id": id})
+        return _person(found, bot.clock.now())
     return None
 
 
@@ -78,22 +85,41 @@ async def look_up(bot: Bot, layout: Layout, id: int) -> None:
             layout.banned.add(id)
 
 
-async def _pages(bot: Bot, guild: int, what: str) -> list[Any]:
-    found: list[Any] = []
-    while len(found) <= MOST_MEMBERS:
-        query = {"limit": PAGE, "after": found[-1]["user"]["id"] if found else 0}
-        found += (page := await request(bot, "GET", f"{GUILD}/{what}", {"guild_id": guild}, params=query))
+async def survey_for(bot: Bot, server: Id, members: Collection[int]) -> Layout:
+    """As `survey`, with fewer requests if the members are many."""
+    everyone = {}
+    if len(members) > FEW_MEMBERS:
+        with suppress(TooMany):
+            everyone = {person.id: person for person in await roster(bot, snowflake(server))}
+    layout = await survey(bot, server, [id for id in members if id not in everyone])
+    layout.people |= everyone
+    return layout
+
+
+async def _pages(bot: Bot, guild: int, what: str) -> AsyncIterator[list[Any]]:
+    after = 0
+    while True:
+        query = {"limit": PAGE, "after": after}
+        yield (page := await request(bot, "GET", f"{GUILD}/{what}", {"guild_id": guild}, params=query))
         if len(page) < PAGE:
-            return found
-    raise Problem(f"That needs a list of all {what}, and this server has over {MOST_MEMBERS:,}.")
+            return
+        after = page[-1]["user"]["id"]
 
 
 async def roster(bot: Bot, guild: int) -> list[Person]:
-    return list(map(_person, await _pages(bot, guild, "members")))
+    counted = await request(bot, "GET", GUILD, {"guild_id": guild}, params={"with_counts": "true"})
+    if counted["approximate_member_count"] > MOST_MEMBERS:
+        raise TooMany(f"That needs a list of all members, and this server has over {MOST_MEMBERS:,}.")
+    return [_person(one, bot.clock.now()) async for page in _pages(bot, guild, "members") for one in page]
 
 
 async def banned_as(bot: Bot, guild: int, name: str) -> int:
-    for ban in await _pages(bot, guild, "bans"):
-        if ban["user"]["username"].casefold() == name.strip().lstrip("@").casefold():
-            return int(ban["user"]["id"])
+    read = 0
+    async for page in _pages(bot, guild, "bans"):
+        if page and read >= MOST_BANS:
+            raise Problem(f"Only the first {MOST_BANS:,} bans are searched by name. Give the user's id.")
+        read += len(page)
+        for ban in page:
+            if ban["user"]["username"].casefold() == name.strip().lstrip("@").casefold():
+                return int(ban["user"]["id"])
     raise Problem("Nobody with that username is banned. Give a username or an id.")

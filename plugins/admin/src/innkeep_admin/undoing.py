@@ -9,7 +9,8 @@ from innkeep_sdk import Problem
 from msgspec.structs import replace
 
 from . import steps as s
-from .checks import check
+from .checks import CHANGED, check
+from .dating import lapsed
 from .drafting import deletion
 from .effects import enact, shows
 from .layout import CATEGORY, Layout, Slot
@@ -51,8 +52,9 @@ def _inverse(
             yield s.Hold(member, id, not held)
         case s.Nickname():
             yield s.Nickname(step.member, step.to, step.was)
-        case s.Timeout(member, until):
-            yield s.Timeout(member, None, max(0, ceil((until - now).total_seconds() / 60)) if until else 0)
+        case s.Timeout(member, earlier):
+            minutes = ceil((earlier - now).total_seconds() / 60) if earlier else 0
+            yield lapsed(s.Timeout(member, step.until, minutes, earlier), now, undoing=True)
         case s.Ban(member, banned):
             yield s.Ban(member, not banned)
         case s.Pin(id, message, pinned):
@@ -94,16 +96,30 @@ def _moot(step: s.Step, made: Mapping[int, int]) -> bool:
     return False
 
 
+def _moved_since(step: s.Step, layout: Layout) -> bool:
+    """It no longer stands next to where the step put it, though that neighbour is still there."""
+    match step:
+        case s.MoveRole(id, _, under) if id in layout.roles and under in layout.roles:
+            return layout.role_above(id) != under
+        case s.MoveChannel(id) if id in layout.channels:
+            channel = layout.channels[id]
+            still_there = step.to.after in (None, *layout.siblings(channel, step.to.parent))
+            return still_there and layout.slot(channel) != step.to
+    return False
+
+
 def undo(
     now: Layout, asker: int, done: Sequence[s.Step], holders: Mapping[int, list[int]], time: datetime
 ) -> tuple[list[s.Step], list[str]]:
     layout, steps, notes = deepcopy(now), list[s.Step](), list[tuple[int, str]]()
     made = {id: number for number, step in enumerate(done, 1) if (id := s.created(step))}
 
-    def add(step: s.Step, number: int) -> None:
+    def add(step: s.Step, number: int, *, changed: bool = False) -> None:
         if shows(layout, step):
             return
         try:
+            if changed:
+                raise Problem(CHANGED)
             check(layout, step, asker)
         except Problem as problem:
             notes.append((number, f"Not taken back in full. {problem}"))
@@ -115,7 +131,7 @@ def undo(
         if note := _beyond_return(step):
             notes.append((number, note))
         for inverse in () if _moot(step, made) else _inverse(step, layout, holders, time):
-            add(inverse, number)
+            add(inverse, number, changed=_moved_since(step, layout))
     for id in sorted(made, key=lambda id: id in layout.roles):
         if id in layout.roles or id in layout.channels:
             add(deletion(layout, id), made[id])

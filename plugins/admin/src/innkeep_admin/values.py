@@ -60,6 +60,13 @@ def apart(items: Iterable[str]) -> list[str]:
 
 
 def parsed(setting: Setting[Any], text: str) -> Any:
+    try:
+        return _parsed(setting, text)
+    except RecursionError:
+        raise Problem(f"The value for {setting.name} is nested too deeply.") from None
+
+
+def _parsed(setting: Setting[Any], text: str) -> Any:
     if not text.strip() and setting.default is None:
         return None
     if setting.schema.get("type") == "array":
