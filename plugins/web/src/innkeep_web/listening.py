@@ -40,7 +40,8 @@ def port_of(bot: Bot) -> int:
 
 def bind(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
     except (OSError, OverflowError) as error:
         if isinstance(error, OSError) and error.errno == errno.EADDRINUSE:
             raise Fatal(
@@ -49,6 +50,9 @@ def bind(host: str, port: int) -> socket.socket:
         raise Fatal(
             f"The web console cannot listen on {host} port {port}: {error}. Check [web] in config.toml."
         ) from None
+    # asyncio sets this only on sockets of its own making. Without it, each body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 async def serve_on_demand(bot: Bot, listener: socket.socket) -> None:
