@@ -60,6 +60,7 @@ async def test_tavily_needs_no_key(provider):
             (web.Response(status=432), "quota is spent"),
             (web.Response(status=503), "answered 503"),
             (web.Response(text="<html>"), "did not answer with search results"),
+            (web.Response(text='{"x":' + "[" * 5000), "did not answer with search results"),
             (web.Response(body=b" " * (5 << 20)), "more than 4 MiB"),
         ]:
             result = await search(answer)

@@ -147,7 +147,7 @@ def _value(option: wire.Option, schema: Json) -> object:
         return full_id(option.value)
     if _is_list(schema):
         if "x-picks" in schema.get("items", {}):
-            items = (item.strip() for item in re.findall(r"<[^>]+>|\b\d{15,}\b|[^,<]+", option.value))
+            items = (item.strip() for item in re.findall(r"<[^>]+>|\b\d{15,}\b|[^,<\s][^,<]*", option.value))
             return [full_id(item) if item[0] == "<" or item.isdecimal() else item for item in items if item]
         return [item.strip() for item in option.value.split(",") if item.strip()]
     if schema.get("type") in ("object", "array"):
@@ -155,4 +155,6 @@ def _value(option: wire.Option, schema: Json) -> object:
             return msgspec.json.decode(option.value)
         except msgspec.DecodeError as error:
             raise Problem(f"{option.name} takes JSON: {error}.") from None
+        except RecursionError:
+            raise Problem(f"{option.name} takes JSON, and this is nested too deeply.") from None
     return option.value

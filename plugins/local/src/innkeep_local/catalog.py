@@ -56,14 +56,16 @@ def choices(configured: str, home: Path, cache: Path, memory: int) -> Path | tup
 
 
 def _named(configured: str, home: Path) -> Path | tuple[HubModel, ...]:
+    if "\0" in configured:
+        raise Problem("`model` under [local] in config.toml has a NUL character. Type it again.")
     path = home / os.path.expanduser(configured)  # noqa: PTH111 - pathlib raises for an unknown user
-    if path.is_file():
+    if os.path.isfile(path):  # noqa: PTH113 - and for a name that is too long
         with path.open("rb") as file:
             if file.read(4) != b"GGUF":
                 raise Problem(f"{path.name} is not a GGUF model. Check `model` under [local] in config.toml.")
         return path
     found = HUB_NAME.fullmatch(HUB_ADDRESS.sub("", configured).rstrip("/"))
-    if not found or found["repo"].lower().endswith(".gguf") or path.is_dir():
+    if not found or found["repo"].lower().endswith(".gguf") or os.path.isdir(path):  # noqa: PTH112
         raise Problem(
             f'The model "{path.name}" is neither a file nor a hub name. Under [local] in config.toml, set '
             '`model` to the path of a GGUF file, or to a name such as "unsloth/Qwen3-1.7B-GGUF".'

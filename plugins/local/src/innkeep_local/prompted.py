@@ -8,6 +8,7 @@ import json
 import re
 import secrets
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 from innkeep_models.api import Client, repair
@@ -67,11 +68,11 @@ async def complete(client: Client, prompt: Prompt, stream: Stream, extra: Json) 
 
 
 def _calls(reply: str) -> tuple[ToolCall, ...]:
-    try:
-        made = json.loads(reply)
-        return (ToolCall(secrets.token_hex(5)[:9], made["tool"], _dumps(made["arguments"])),)
-    except (ValueError, KeyError):
-        return ()
+    with suppress(ValueError, RecursionError):
+        match json.loads(reply):
+            case {"tool": str(name), "arguments": arguments}:
+                return (ToolCall(secrets.token_hex(5)[:9], name, _dumps(arguments)),)
+    return ()
 
 
 def _dumps(value: object) -> str:

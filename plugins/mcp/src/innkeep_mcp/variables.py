@@ -87,7 +87,7 @@ def without_secrets(
     found: list[Found] = []
 
     def take(key: str, label: str, secret: str) -> str:
-        if REFERENCE.search(secret):
+        if not secret or REFERENCE.search(secret):
             return secret
         variable = variable_name("mcp", name, label)
         if any(one.variable == variable for one in found):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import anyio
 import msgspec
-from innkeep_sdk.models import Completion, Stream
+from innkeep_sdk.models import Completion, Stream, Usage
 from msgspec.structs import replace
 
 from .connections import Events, bounded, network_failures
@@ -18,9 +18,25 @@ from .wire import Reader, parsed_arguments
 if TYPE_CHECKING:
     import httpx
 
+NONSENSE = (msgspec.DecodeError, UnicodeError, RecursionError)
+GARBLED = "sent a garbled answer. Try again, or check its api setting."
+UNBELIEVABLE = 10**9
+
 
 async def whole_body(response: "httpx.Response") -> bytes:
     return b"".join([chunk async for chunk in bounded(response.aiter_bytes())])
+
+
+def _believable(usage: Usage | None) -> Usage | None:
+    """Spending limits add these up, so a wild or negative figure is left for the kernel to estimate."""
+    if usage is None:
+        return None
+    if not all(
+        0 <= n < UNBELIEVABLE for n in (usage.input, usage.output, usage.cache_read, usage.cache_write)
+    ):
+        return None
+    cost = usage.cost
+    return replace(usage, cost=float(cost) if cost is not None and 0 <= cost < UNBELIEVABLE else None)
 
 
 class Answer:
@@ -51,10 +67,8 @@ class Answer:
             for event in events:
                 self._heard = True
                 words += self._reader.feed(event)
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
-            raise Failure(
-                "sent a garbled answer. Try again, or check its api setting.", passing=True
-            ) from None
+        except NONSENSE:
+            raise Failure(GARBLED, passing=True) from None
         finally:
             await self._show(self._unthinker.feed(words))
         if time.monotonic() - self._reported > 1:
@@ -74,7 +88,10 @@ class Answer:
         await self.flush()
         if not self._heard:
             raise Failure("sent something other than an answer. Check its base_url and api.", passing=True)
-        completion = self._reader.completion(self.text)
+        try:
+            completion = self._reader.completion(self.text)
+        except NONSENSE:
+            raise Failure(GARBLED, passing=True) from None
         calls = completion.entry.calls
         if completion.truncated or not self._reader.finished:
             # A call that was cut before its arguments must not run as if it had none.
@@ -83,4 +100,5 @@ class Answer:
                 raise Failure("broke off its answer. Try again.", passing=True)
             calls = whole
         calls = tuple(call if call.arguments.strip() else replace(call, arguments="{}") for call in calls)
-        return replace(completion, entry=replace(completion.entry, calls=calls))
+        entry = replace(completion.entry, calls=calls)
+        return replace(completion, entry=entry, usage=_believable(completion.usage))

@@ -154,12 +154,12 @@ class AnthropicReader:
         match parsed.type:
             case "content_block_start" if parsed.content_block:
                 self._blocks[parsed.index] = parsed.content_block
-                return str(parsed.content_block.get("text") or "")
+                return wire.text_at(parsed.content_block, "text")
             case "content_block_delta":
                 block = self._blocks[parsed.index]
                 for key in ("text", "thinking", "signature", "partial_json"):
                     if piece := getattr(delta, key):
-                        block[key] = (block.get(key) or "") + piece
+                        block[key] = wire.text_at(block, key) + piece
                 return delta.text
             case "message_delta" if delta.stop_reason == "refusal":
                 raise Failure("declined to answer. Try other words.")
@@ -178,11 +178,12 @@ class AnthropicReader:
                 case "thinking" | "redacted_thinking":
                     slots.append(Slot(block))
                 case "text":
-                    slots.append(Slot(length=len(block.get("text") or "")))
+                    slots.append(Slot(length=len(wire.text_at(block, "text"))))
                 case "tool_use":
                     whole = msgspec.json.encode(block["input"]).decode() if block.get("input") else ""
-                    id = block.get("id") or wire.new_call_id()
-                    calls.append(ToolCall(id, block.get("name") or "", block.get("partial_json") or whole))
+                    id = wire.text_at(block, "id") or wire.new_call_id()
+                    arguments = wire.text_at(block, "partial_json") or whole
+                    calls.append(ToolCall(id, wire.text_at(block, "name"), arguments))
                     slots.append(Slot(call=id))
         replay = wire.pack("anthropic", slots) if calls and any(slot.kept for slot in slots) else ""
         return Completion(AssistantEntry(text, tuple(calls), replay), self._usage(), self._truncated)

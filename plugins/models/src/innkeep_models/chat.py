@@ -182,7 +182,7 @@ class _Usage(Struct):
         # Gemini counts reasoning only in the total.
         given = max(self.completion_tokens or 0, (self.total_tokens or 0) - taken)
         read = cached.cached_tokens or self.prompt_cache_hit_tokens or 0
-        cost = float(self.cost) if isinstance(self.cost, int | float) else None
+        cost = self.cost if isinstance(self.cost, int | float) else None
         return Usage(taken, given, read, cached.cache_write_tokens or 0, cost) if taken or given else None
 
 
@@ -272,7 +272,8 @@ class ChatReader:
             return
         for key, value in detail.items():
             if value:
-                last[key] = (last.get(key) or "") + value if key in ("text", "summary") else value
+                joined = key in ("text", "summary")
+                last[key] = wire.text_at(last, key) + wire.text_at(detail, key) if joined else value
 
     def _call(self, delta: _CallDelta) -> None:
         function = delta.function or _Function()

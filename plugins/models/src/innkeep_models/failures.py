@@ -90,7 +90,7 @@ def from_error(error: object, status: int = 0, wait: float | None = None) -> Fai
 def from_response(status: int, body: bytes, wait: float | None) -> Failure:
     try:
         decoded = msgspec.json.decode(body)
-    except (msgspec.DecodeError, UnicodeError):
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
         # A proxy's HTML page says no more than its status does.
         text = body.decode(errors="replace")
         return Failure("" if text.lstrip().startswith("<") else text, status, wait=wait)
@@ -107,7 +107,7 @@ def retry_after(header: str | None, now: datetime) -> float | None:
         return None
     with suppress(ValueError):
         return max(0.0, float(header)) if isfinite(float(header)) else None
-    with suppress(ValueError):
+    with suppress(ValueError, OverflowError):
         date = parsedate_to_datetime(header)
         return max(0.0, (date.replace(tzinfo=date.tzinfo or UTC) - now).total_seconds())
     return None

@@ -192,8 +192,8 @@ class ResponsesReader:
                 case "message":
                     slots.append(Slot(kept, length=self._lengths.get(index, 0)))
                 case "function_call":
-                    id = item.get("call_id") or wire.new_call_id()
-                    calls.append(ToolCall(id, item.get("name") or "", item.get("arguments") or ""))
+                    id = wire.text_at(item, "call_id") or wire.new_call_id()
+                    calls.append(ToolCall(id, wire.text_at(item, "name"), wire.text_at(item, "arguments")))
                     slots.append(Slot(kept, call=id))
         replay = wire.pack("responses", slots) if reasoned and calls else ""
         return Completion(AssistantEntry(text, tuple(calls), replay), self._usage, self._truncated)

@@ -70,6 +70,11 @@ def parsed_arguments(text: str) -> Json | None:
         return None
 
 
+def text_at(block: Json, key: str) -> str:
+    """From a block that is kept whole, and so was decoded unchecked. Raises `DecodeError` if it is no text."""
+    return msgspec.convert(block.get(key) or "", str)
+
+
 def sendable_arguments(call: ToolCall) -> str:
     """Providers refuse a history with broken JSON in it. The call's result says what was wrong."""
     return "{}" if parsed_arguments(call.arguments) is None else call.arguments

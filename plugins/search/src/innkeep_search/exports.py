@@ -1,7 +1,7 @@
 """Reads DiscordChatExporter's JSON as a stream. Everything here blocks, so call it in a thread."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -136,6 +136,9 @@ class Export:
                     message = _decode(raw)
                 except msgspec.DecodeError as error:
                     raise self._broken(f"message {number}: {error}") from None
+                # In some time zone, a time in the first or last year is off the calendar.
+                if not MINYEAR < message.timestamp.year < MAXYEAR:
+                    raise self._broken(f"message {number}: it is dated in the year {message.timestamp.year}")
                 if message.type not in _NOTICES:
                     entry = self._entry(message)
                     if len(entry.text) > MAX_MESSAGE:

@@ -67,7 +67,7 @@ class Provider:
             raise Problem(f"{self.name} answered {status}. {self.refusals.get(status, usual)}")
         try:
             return msgspec.json.decode(body, type=shape)
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise Problem(f"{self.name} did not answer with search results: {error}") from None
 
 

@@ -1,7 +1,7 @@
 """What a query asks for: its topic words, the dates that it names, and whether it asks when."""
 
 import re
-from calendar import monthrange
+from calendar import isleap, monthrange
 from datetime import UTC, datetime
 
 from msgspec import Struct
@@ -91,5 +91,5 @@ def _period(parts: dict[str, str | None]) -> tuple[int, int] | None:
         start = int(datetime(year, month, int(day or 1), tzinfo=UTC).timestamp() * 1000)
     except ValueError:
         return None
-    days = 1 if day else monthrange(year, month)[1] if name else 365
+    days = 1 if day else monthrange(year, month)[1] if name else 365 + isleap(year)
     return start, start + days * DAY

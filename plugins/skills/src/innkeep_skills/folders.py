@@ -119,13 +119,17 @@ def _header(source: str, first_line: int) -> Header:
     # The base loader builds only strings, lists and mappings, so `name: 2048` stays text.
     try:
         fields = yaml.load(folded, yaml.BaseLoader)
-        return msgspec.convert(fields or {}, Header)
+        texts = msgspec.structs.astuple(msgspec.convert(fields or {}, Header))
+        # An escaped emoji arrives as two halves, which a trip through UTF-16 joins.
+        return Header(*(text.encode("utf-16", "surrogatepass").decode("utf-16") for text in texts))
     except yaml.MarkedYAMLError as error:
         before = folded[: error.problem_mark.index if error.problem_mark else 0]
         line = first_line + before.count("\n") - before.count(FOLD)
         raise BadSkill(f"SKILL.md, line {line}: {error.problem}") from None
     except (yaml.YAMLError, msgspec.ValidationError, RecursionError) as error:
         raise BadSkill(f"the header of SKILL.md: {' '.join(str(error).split())}") from None
+    except (ValueError, OverflowError):
+        raise BadSkill("the header of SKILL.md has a \\u escape that is no character") from None
 
 
 def _visible_within(target: Path, top: Path) -> bool:

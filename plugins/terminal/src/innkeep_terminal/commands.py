@@ -73,5 +73,5 @@ def _value(text: str, types: set[str]) -> object:
         return [item.strip() for item in text.split(",") if item.strip()]
     try:
         return msgspec.json.decode(text)
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, RecursionError):
         return text

@@ -18,7 +18,7 @@ MOST_BYTES = 100_000_000
 
 def attachment(typed: str) -> Attachment:
     """The path is as typed, or quoted or escaped as a terminal writes it when a file is dropped there."""
-    if not typed:
+    if not typed or "\0" in typed:
         raise Problem("Name a file, as in /attach notes.pdf")
     spellings = [typed]
     with suppress(ValueError):

@@ -14,7 +14,8 @@ _TABLE = re.compile(r"\s*\|(?!\|)")
 _URL = r"<?(?:\b[a-z][a-z+]*://|\bwww\.|\b(?:[a-z0-9-]+\.)+[a-z]{2,}/)[^\s>]*[^\s>.,;:!?)*_]>?"
 # Within these a full stop ends nothing. One that is still open runs to the end of what has come.
 _UNBROKEN = re.compile(r"(`+).*?(?:\1|$)|\|\|.*?(?:\|\||$)|\[[^\]]*(?:$|\]$|\]\([^)]*(?:\)|$))")
-_STOP = re.compile(r"""[.!?…]+["'”’)\]*_~]*[ \t]+|[。！？]""")
+# Tried once for a run of marks, and not from each of them: a long run would hold up the bot.
+_STOP = re.compile(r"""(?<![.!?…])[.!?…]++["'”’)\]*_~]*[ \t]+|[。！？]""")
 _ABBREVIATION = re.compile(
     r"(?:\b(?:Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|vs|approx|[a-z]\.[a-z]|[A-HJ-Z])|^\W*\d+)\.\s+$"
 )

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from contextvars import ContextVar, copy_context
+from typing import TypeAlias
 
 import anyio
 import mcp_types as types
@@ -12,7 +13,18 @@ from innkeep_sdk import Call, Problem
 
 from ..definitions import line
 
+Value: TypeAlias = str | int | float | bool | list[str] | None
+
 MOST_QUESTIONS = 3
+
+
+class _Field(msgspec.Struct):
+    default: Value = None
+
+
+class _Form(msgspec.Struct):
+    properties: dict[str, _Field] = {}
+    required: list[str] | None = None
 
 
 class _Caller:
@@ -72,9 +84,15 @@ class Questions:
         if not isinstance(params, types.ElicitRequestFormParams):
             caller.notes.append(f"[The server wants the user to open {line(params.url, 1000)}: {question}]")
             return types.ElicitResult(action="cancel")
-        fields = params.requested_schema.get("properties", {})
-        content = {name: field["default"] for name, field in fields.items() if "default" in field}
-        if missing := [name for name in params.requested_schema.get("required") or () if name not in content]:
+        try:
+            form = msgspec.convert(params.requested_schema, _Form)
+        except msgspec.ValidationError:
+            caller.notes.append(f"[The server asked with a form that cannot be read: {question}]")
+            return types.ElicitResult(action="decline")
+        content: dict[str, Value] = {
+            name: one.default for name, one in form.properties.items() if one.default is not None
+        }
+        if missing := [name for name in form.required or () if name not in content]:
             wanted = line(", ".join(missing))
             caller.notes.append(
                 f"[The server asked for {wanted}, which cannot be filled in here: {question}]"
