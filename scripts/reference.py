@@ -45,6 +45,19 @@ def kind(schema: dict[str, Any]) -> str:
     return f"list of {kind(schema['items'])}" if schema.get("items") else str(schema.get("type", "any"))
 
 
+def bounds(schema: dict[str, Any], path: str = "") -> Iterator[str]:
+    """Each upper limit in a tool's arguments."""
+    for key, unit in (("maxLength", " characters"), ("maxItems", " items"), ("maximum", "")):
+        if key in schema:
+            yield f"`{path}` {schema[key]:,.0f}{unit}"
+    for branch in schema.get("anyOf", ()):
+        yield from bounds(branch, path)
+    if isinstance(schema.get("items"), dict):
+        yield from bounds(schema["items"], f"{path}[]")
+    for name, inner in schema.get("properties", {}).items():
+        yield from bounds(inner, f"{path}.{name}".lstrip("."))
+
+
 def hook_specs() -> Iterator[tuple[str, str, str]]:
     for node in ast.parse(inspect.getsource(hooks.Hooks)).body[0].body:  # type: ignore[attr-defined]
         generator = "AsyncIterator" in ast.unparse(node.returns)
@@ -148,20 +161,24 @@ def pages(kernel: Kernel) -> dict[str, str]:
             for parameter in inspect.signature(getattr(hooks.Hooks, name)).parameters
         } - {f"hook {name}(self)"} | {f"hook {name}"}
 
-    page["tools"] = "`innkeep tools list --json` prints the full schemas.\n"
+    page["tools"] = (
+        "`innkeep tools list --json` prints the full schemas. An argument past its limit is refused by name.\n"
+    )
     for plugin, tools in sorted(bot.tools.installed().items()):
         rows: list[list[object]] = []
         for tool in tools:
             effects = ", ".join(dict.fromkeys(rules.effect for rules in tool.all_rules))
             who = "; ".join(dict.fromkeys(str(rules.who) for rules in tool.all_rules))
-            rows.append([f"`{tool.name}`", effects, who, tool.description])
+            rows.append([f"`{tool.name}`", effects, who, tool.description, "; ".join(bounds(tool.schema))])
             public.add(f"tool {tool.name}")
             for name, schema in tool.schema.get("properties", {}).items():
                 public |= {
                     f"tool {tool.name}({name})",
                     *(f"tool {tool.name}({name}={value})" for value in schema.get("enum", ())),
                 }
-        page["tools"] += f"\n## {plugin}\n\n" + table(["tool", "effect", "who", ""], rows) if rows else ""
+        page["tools"] += (
+            f"\n## {plugin}\n\n" + table(["tool", "effect", "who", "", "at most"], rows) if rows else ""
+        )
     slash = sorted(bot.tools.commands(), key=lambda command: command.name)
     public |= {f"command /{command.name}" for command in slash}
     page["tools"] += "\n## Slash commands\n\nDiscord also has `/ask`.\n\n" + table(

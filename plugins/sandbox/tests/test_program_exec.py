@@ -112,6 +112,9 @@ async def test_results_and_failures_read_plainly():
             ("const f = () => f(); f()", True, "stack"),
             ("const all = []; for (;;) all.push(new ArrayBuffer(1 << 24))", True, "out of memory"),
             ("await new Promise(() => {})", True, "nothing will settle"),
+            ("for (let n = 0; n < 1000; n++) setTimeout(() => {}); return 'set'", False, "set"),
+            ("for (let n = 0; n < 1001; n++) setTimeout(() => {})", True, "at most 1000 timers"),
+            ("await tools.count({item: 'x'.repeat(1e6 + 2 ** 17)})", True, "arguments too large"),
             (" " * 20_001, True, "at most 20,000 characters"),
         ]:
             result = await inn.alice.call("program_exec", code=code)

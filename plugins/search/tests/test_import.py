@@ -73,6 +73,7 @@ async def test_a_file_saved_on_windows_reads_the_same(history):
         (lambda text: text.replace("12:02:00+00:00", "noon"), "message 3: Invalid RFC3339"),
         (lambda text: text.replace('"content": "third"', '"text": "third"'), "message 3: Object missing"),
         (lambda text: text.replace("third", "x" * 100_001), "message 3: it has over 100,000"),
+        (lambda text: text.replace("third", "x" * (40 << 20)), "a message is over 16 MiB"),
         (lambda text: text.replace('"messages"', '"posts"'), 'no "messages"'),
         (lambda text: "[]", "top level"),
         (lambda text: "{}", 'no "guild"'),

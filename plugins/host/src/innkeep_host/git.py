@@ -96,12 +96,13 @@ class Git:
         for index, (key, value) in enumerate(self._settings.items()):
             environment |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
         argv = ["git", "--no-pager", *arguments]
-        return await running.run(argv, folder, environment, SECONDS, stdin=stdin, keep=keep)
+        ended = await running.run(argv, folder, environment, SECONDS, stdin=stdin, keep=keep)
+        if ended.code is None:
+            raise Problem(f"git did not finish in {SECONDS} s.")
+        return ended
 
 
 def _checked(ended: running.Ended) -> str:
-    if ended.code is None:
-        raise Problem(f"git did not finish in {SECONDS} s.")
     if ended.code != 0:
         raise Problem(f"git: {' '.join(ended.output.split())}")
     return ended.output

@@ -44,7 +44,7 @@ async def ui_publish(
     """Show a card with your reply. A click on its buttons or selects comes back to you as a message."""
     if any(map(_mimics_approval, [title, *(button.label for button in buttons)])):
         raise Problem('A card must not look like an approval. Use other words, such as "Yes" and "No".')
-    if any(button.url and not re.fullmatch(r"https?://\S{1,500}", button.url) for button in buttons):
+    if any(button.url and not re.fullmatch(r"(?=.{,500}$)https?://\S+", button.url) for button in buttons):
         raise Problem("A button's link is an http or https address of at most 500 characters.")
     if (
         not 0

@@ -35,11 +35,13 @@ class Pipe:
         if self._ended:
             return None
         try:
-            line = await self._stdin.receive_until(b"\n", MOST_BYTES)
+            line = await self._stdin.receive_until(b"\n", MOST_BYTES + 1)
         except anyio.IncompleteRead:
             line, self._ended = self._stdin.buffer, True
         except anyio.DelimiterNotFound:
-            raise Problem("A line of the input is over 1 MB. Put it in a file, and use /attach.") from None
+            line = self._stdin.buffer
+        if len(line) > MOST_BYTES:
+            raise Problem("A line of the input is over 1 MB. Put it in a file, and use /attach.")
         try:
             return line.decode("utf-8-sig")
         except UnicodeDecodeError:
