@@ -5,7 +5,7 @@ from typing import Literal
 from zoneinfo import ZoneInfo, available_timezones
 
 from fuzzing import made_of
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from innkeep_sdk import Problem
 from innkeep_sdk.net import is_public
@@ -22,6 +22,8 @@ KINDS = [
 SETTINGS = [Setting("tea", kind, default, "Tea.") for kind, default in KINDS]
 
 
+@example(SETTINGS[2], "nan")
+@example(SETTINGS[4], "[" * 5000)
 @given(st.sampled_from(SETTINGS), made_of(*'{}[]":,-.1ae', "on", "true", '{"a":1}', most=4))
 def test_any_text_gives_a_valid_setting_or_is_refused_by_name(setting, typed):
     try:

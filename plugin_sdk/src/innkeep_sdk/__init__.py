@@ -5,6 +5,7 @@ What is public, and so will keep working, is the `__all__` of this module and of
 
 from . import events, settings
 from .approvals import Answer, Approval, Approver, Receipt
+from .behind import WriteBehind
 from .bot import Bot, PluginState
 from .chat import Ability, Asker, Attachment, Member, Message, Place, PlaceKind, Role, Server
 from .children import child_env
@@ -88,6 +89,7 @@ __all__ = [
     "Turn",
     "Verdict",
     "Who",
+    "WriteBehind",
     "bare_id",
     "child_env",
     "events",

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from difflib import get_close_matches
+from math import isfinite
 from typing import Annotated, Any, Generic, Literal, Protocol, TypeAlias, TypeVar
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -68,6 +69,8 @@ class Setting(Generic[T]):
             choices = self.schema.get("enum")
             hint = f" Choose from {', '.join(map(str, choices))}." if choices else ""
             raise Problem(f"{self.name}: {error}.{hint}") from None
+        if isinstance(checked, float) and not isfinite(checked):
+            raise Problem(f"{self.name} takes a number, and {checked} is none.")
         return checked
 
     def parse(self, text: str) -> T:
@@ -81,7 +84,7 @@ class Setting(Generic[T]):
         if kind == "object":
             try:
                 return self.check(msgspec.json.decode(text))
-            except msgspec.DecodeError as error:
+            except (msgspec.DecodeError, RecursionError) as error:
                 raise Problem(f"{self.name} takes JSON: {error}.") from None
         return self.check(text.strip())
 

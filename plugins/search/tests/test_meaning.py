@@ -1,12 +1,11 @@
 """Search by meaning, with the real embedding model and real pgvector."""
 
 import os
-import tempfile
 from pathlib import Path
 
 import numpy as np
 import pytest
-from innkeep_sdk.testing.fixtures import Postgres
+from innkeep_sdk.testing.postgres import running
 from innkeep_search.columns import Columns, describe
 from innkeep_search.entries import Entry, Filter
 
@@ -25,11 +24,8 @@ def pgvector():
         pytest.skip(
             "Run .ci/setup.d/search.sh, or set INNKEEP_TEST_PGVECTOR_BIN to a PostgreSQL with pgvector."
         )
-    with tempfile.TemporaryDirectory(prefix="pg") as folder:
-        server = Postgres(programs, Path(folder))
-        server.start()
+    with running(programs, "-c fsync=off") as server:
         yield server
-        server.stop()
 
 
 @pytest.fixture(params=["duckdb", "pgvector"])

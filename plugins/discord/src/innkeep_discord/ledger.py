@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from datetime import timedelta
 
-import anyio
-from innkeep_sdk import Bot, Id, Message
+from innkeep_sdk import Bot, Id, Message, WriteBehind
 
 from .ids import first_at, snowflake
 
@@ -26,26 +25,19 @@ class Ledger:
         self._bot = bot
         self._answered: list[int] = []
         self._dms: dict[Id, tuple[Id, int, int]] = {}
-        self._due = False
+        self.behind = WriteBehind(bot, self._write, 1)
 
     def note_answered(self, message: Message) -> None:
         self._answered.append(snowflake(message.id))
         if message.place.private:
             member = message.author.id
             self._dms[member] = (member, snowflake(message.place.id), snowflake(message.id))
-        if not self._due:
-            self._due = True
-            self._bot.spawn(self._write_soon)
+        self.behind.soon()
 
-    async def _write_soon(self) -> None:
-        await anyio.sleep(1)
-        self._due = False
-        await self.write()
-
-    async def write(self) -> None:
+    async def _write(self) -> None:
         if not self._answered:
             return
-        answered, dms, self._answered, self._dms = self._answered, self._dms, [], {}
+        answered, dms = self._answered[:], dict(self._dms)
         store, erased_at = self._bot.store, self._bot.privacy.erased_at
         await store.insert(
             "discord.answered", ["message"], [[id] for id in answered], "ON CONFLICT DO NOTHING"
@@ -55,6 +47,8 @@ class Ledger:
         if rows:
             update = "ON CONFLICT (member) DO UPDATE SET message = excluded.message"
             await store.insert("discord.dms", ["member", "channel", "message"], rows, update)
+        del self._answered[: len(answered)]
+        self._dms = {member: row for member, row in self._dms.items() if row != dms.get(member)}
 
     @property
     def horizon(self) -> int:

@@ -107,6 +107,7 @@ async def connected(bot: Bot, token: str) -> AsyncIterator[None]:
     bot.add_surface(session.surface)
     try:
         bot.spawn(session.client.serve, token, vital=True)
+        bot.spawn(session.ledger.behind.run, vital=True)
         await session.ready.wait()
         service: Discord = session.surface.guilds
         bot.offer(Discord, service)
@@ -115,4 +116,4 @@ async def connected(bot: Bot, token: str) -> AsyncIterator[None]:
     finally:
         with anyio.move_on_after(5, shield=True):
             await session.client.close()
-            await session.ledger.write()
+            await session.ledger.behind.flush()

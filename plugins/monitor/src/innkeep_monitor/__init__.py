@@ -83,9 +83,9 @@ async def lifespan(bot: Bot) -> AsyncIterator[None]:
         await judge.load()
         await bot.scheduler.add(expire, "", bot.clock.now() + timedelta(hours=6), replace=False)
     bot.offer(Judge, judge)
-    bot.spawn(judge.decisions.keep_writing, vital=True)
+    bot.spawn(judge.decisions.behind.run, vital=True)
     yield
-    await judge.decisions.flush()
+    await judge.decisions.behind.flush()
 
 
 @hookimpl

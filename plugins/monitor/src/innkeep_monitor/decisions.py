@@ -2,8 +2,7 @@
 
 from datetime import datetime, timedelta
 
-import anyio
-from innkeep_sdk import Bot, Id
+from innkeep_sdk import Bot, Id, WriteBehind
 from msgspec import Struct
 from msgspec.structs import astuple
 
@@ -43,36 +42,25 @@ class Decisions:
 
     def __init__(self, bot: Bot) -> None:
         self._bot, self._unwritten = bot, list[Decision]()
-        self._due, self._flushing = anyio.Event(), anyio.Lock()
+        self.behind = WriteBehind(bot, self._write, 1)
 
     def add(self, decision: Decision) -> None:
         if len(self._unwritten) < MOST_UNWRITTEN:
             self._unwritten.append(decision)
-        self._due.set()
+        self.behind.soon()
 
-    async def keep_writing(self) -> None:
-        while True:
-            await self._due.wait()
-            await anyio.sleep(1)
-            self._due = anyio.Event()
-            await self.flush()
-
-    async def flush(self) -> None:
-        async with self._flushing:
-            batch, self._unwritten = self._unwritten, []
-            with anyio.CancelScope(shield=True):
-                if batch:
-                    await self._bot.store.insert(
-                        "monitor.decisions", Decision.__struct_fields__, map(astuple, batch)
-                    )
+    async def _write(self) -> None:
+        if batch := self._unwritten[:]:
+            await self._bot.store.insert("monitor.decisions", Decision.__struct_fields__, map(astuple, batch))
+            del self._unwritten[: len(batch)]
 
     async def latest(self, where: str, value: object, limit: int) -> list[Decision]:
-        await self.flush()
+        await self.behind.flush()
         query = (
             f"SELECT * FROM monitor.decisions WHERE {where} ORDER BY created DESC, message DESC LIMIT {limit}"
         )
         return await self._bot.store.fetch(Decision, query, value)
 
     async def delete(self, where: str, value: object) -> None:
-        await self.flush()
+        await self.behind.flush()
         await self._bot.store.execute(f"DELETE FROM monitor.decisions WHERE {where}", value)

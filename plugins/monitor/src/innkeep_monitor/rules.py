@@ -16,7 +16,7 @@ COMMAND = re.compile(r"[!?$.;/%+-]\w")
 THE_BOT = re.compile(r"\b(bot|assistant)\b", re.IGNORECASE)
 QUESTION_MARK = re.compile(r"[?？¿؟]|[吗呢か]\W*$", re.MULTILINE)
 ASKING = re.compile(
-    r"(^|[.!,] )\W*(who|what|when|where|why|how|which|is there|are there|does|can|could|should)(?:'?s)?\b"
+    r"(^|[.!,] )[^\w\n]{0,40}+(who|what|when|where|why|how|which|is there|are there|does|can|could|should)(?:'?s)?\b"
     r"|\b(any(one|body)|some(one|body)|help|stuck|error|no idea|need to|can'?t|won'?t|doesn'?t work|not working)\b",
     re.IGNORECASE | re.MULTILINE,
 )

@@ -91,7 +91,7 @@ async def lifespan(bot: Bot) -> AsyncIterator[None]:
     bot.offer(Crawler, crawler)
     bot.offer(Intake, intake)
     if bot.serving:
-        for task in (intake.run, crawler.run, archive.keep_up):
+        for task in (intake.behind.run, crawler.run, archive.keep_up):
             bot.spawn(task, vital=True)
     try:
         yield

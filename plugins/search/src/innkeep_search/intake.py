@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-import anyio
-from innkeep_sdk import Bot, Id, Message, Place
+from innkeep_sdk import Bot, Id, Message, Place, WriteBehind
 from innkeep_sdk.settings import WATCHED
 
 from .archive import Archive
@@ -21,8 +20,7 @@ class Intake:
         self._new: dict[Id, Message] = {}
         self._edited: dict[Id, Message] = {}
         self._deleted: dict[Id, Id] = {}
-        self._arrived = anyio.Event()
-        self._flushing = anyio.Lock(fast_acquire=True)
+        self.behind = WriteBehind(bot, self._write_waiting, _GATHER_SECONDS)
 
     async def seen(self, message: Message) -> None:
         # Speech leaves no message to link to, or for its speaker to delete.
@@ -40,31 +38,21 @@ class Intake:
         await self._make_room()
         self._deleted |= dict.fromkeys(messages, place)
 
-    async def run(self) -> None:
-        while True:
-            await self._arrived.wait()
-            await anyio.sleep(_GATHER_SECONDS)
-            self._arrived = anyio.Event()
-            try:
-                await self.flush()
-            except Exception:
-                self._bot.log.exception("messages could not be stored, and will be tried again")
-                await self._bot.clock.sleep(5)
-                self._arrived.set()
-
     async def flush(self) -> None:
-        async with self._flushing:
-            new, edited, deleted = self._new, self._edited, self._deleted
-            if not (new or edited or deleted):
-                return
-            self._new, self._edited, self._deleted = {}, {}, {}
-            try:
-                await self._write(new, edited, deleted)
-            except BaseException:
-                self._new, self._edited = new | self._new, edited | self._edited
-                self._deleted |= deleted
-                raise
-            await self._crawler.heard(new.values())
+        await self.behind.flush()
+
+    async def _write_waiting(self) -> None:
+        new, edited, deleted = self._new, self._edited, self._deleted
+        if not (new or edited or deleted):
+            return
+        self._new, self._edited, self._deleted = {}, {}, {}
+        try:
+            await self._write(new, edited, deleted)
+        except Exception:
+            self._new, self._edited = new | self._new, edited | self._edited
+            self._deleted |= deleted
+            raise
+        await self._crawler.heard(new.values())
 
     async def _write(self, new: dict[Id, Message], edited: dict[Id, Message], deleted: dict[Id, Id]) -> None:
         async with self._archive.writing() as writing:
@@ -89,7 +77,7 @@ class Intake:
             except BaseException:
                 self._crawler.missed()
                 raise
-        self._arrived.set()
+        self.behind.soon()
 
     def _watched(self, place: Place) -> bool:
         return bool(place.server) and self._bot.settings.get(WATCHED, place)
