@@ -26,11 +26,13 @@ from innkeep_sdk.models import ModelCall
 from innkeep_sdk.web import Page
 from msgspec import Struct
 
-from .books import MIGRATIONS, Book, Line, OwnBook
+from .books import MIGRATIONS, Book, Line
 from .metering import PATIENCE, limits_of, reserve, settle
 from .options import SETTINGS, Config
+from .own_book import OwnBook
 from .pages import PAGES
 from .prices import price_of
+from .shared_book import SharedBook
 from .tools import COMMANDS, TOOLS, report
 
 LEDGER_DAYS = 400
@@ -82,10 +84,10 @@ async def tidy(bot: Bot, job: Job) -> datetime:
 
 @hookimpl
 async def lifespan(bot: Bot) -> AsyncIterator[None]:
-    book = OwnBook(bot) if bot.store.dialect == "duckdb" else Book(bot)
+    book: Book = OwnBook(bot) if bot.store.dialect == "duckdb" else SharedBook(bot)
     if isinstance(book, OwnBook):
         await book.load()
-        bot.spawn(book.keep_writing, vital=True)
+        bot.spawn(book.behind.run, vital=True)
     bot.offer(Book, book)
     if bot.serving:
         await bot.scheduler.add(tidy, "", bot.clock.now() + timedelta(days=1), replace=False)

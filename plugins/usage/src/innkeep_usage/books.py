@@ -1,16 +1,14 @@
-"""Where the open windows and the ledger are kept."""
+"""What is kept: the ledger, the open windows, and the holds of requests in flight."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
-from datetime import datetime
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 
 import anyio
-import msgspec
-from innkeep_sdk import Bot, Id, Problem, Sql
+from innkeep_sdk import Bot, Id
 from msgspec import Struct
-from msgspec.structs import astuple, replace
 
-from .limits import Account
+from .limits import Account, Limit
 
 MIGRATIONS = [
     """
@@ -18,11 +16,15 @@ MIGRATIONS = [
         created TIMESTAMPTZ NOT NULL, member TEXT, server TEXT, endpoint TEXT NOT NULL, model TEXT NOT NULL,
         purpose TEXT NOT NULL, input BIGINT NOT NULL, output BIGINT NOT NULL, cache_read BIGINT NOT NULL,
         cache_write BIGINT NOT NULL, dollars DOUBLE PRECISION NOT NULL, priced BOOLEAN NOT NULL);
-    CREATE TABLE usage.accounts (key TEXT PRIMARY KEY, lapses TIMESTAMPTZ NOT NULL, account TEXT NOT NULL);
+    CREATE TABLE usage.windows (
+        key TEXT PRIMARY KEY, closes TIMESTAMPTZ NOT NULL, spent DOUBLE PRECISION NOT NULL, warned BOOLEAN NOT NULL);
+    CREATE TABLE usage.holds (
+        id TEXT PRIMARY KEY, keys TEXT[] NOT NULL, dollars DOUBLE PRECISION NOT NULL, lapses TIMESTAMPTZ NOT NULL);
     CREATE TABLE usage.resets (member TEXT, server TEXT, banked INTEGER NOT NULL, PRIMARY KEY (member, server));
     """
 ]
-WRITE_BEHIND_SECONDS = 0.2
+HOLD_LAPSES = timedelta(minutes=15)
+"""For a request that is never settled, as when its process dies."""
 
 
 class Line(Struct, frozen=True):
@@ -40,109 +42,35 @@ class Line(Struct, frozen=True):
     priced: bool
 
 
-async def write(sql: Sql, accounts: Mapping[str, Account], lines: Sequence[Line], now: datetime) -> None:
-    rows = [
-        (
-            key,
-            max([one.closes or now, *(lapses for _, lapses in one.holds.values())]),
-            msgspec.json.encode(one).decode(),
-        )
-        for key, one in accounts.items()
-    ]
-    update = "ON CONFLICT (key) DO UPDATE SET lapses = excluded.lapses, account = excluded.account"
-    await sql.insert("usage.accounts", ("key", "lapses", "account"), rows, update)
-    await sql.insert("usage.ledger", Line.__struct_fields__, map(astuple, lines))
-
-
-def decoded(rows: Sequence[tuple[str, str]]) -> dict[str, Account]:
-    return {key: msgspec.json.decode(text, type=Account) for key, text in rows}
-
-
-class Book:
-    """For several processes: every change is one transaction under one lock."""
-
+class Book(ABC):
     def __init__(self, bot: Bot) -> None:
         self._bot, self.resetting = bot, anyio.Lock()
 
-    @asynccontextmanager
-    async def open(
-        self, keys: Sequence[str], lines: Sequence[Line] = ()
-    ) -> AsyncIterator[dict[str, Account]]:
-        """Change the accounts in place, without waiting on anything. `lines` are added to the ledger with them."""
-        async with self._bot.store.transaction("usage") as sql:
-            stored = decoded(
-                await sql.rows("SELECT key, account FROM usage.accounts WHERE key = ANY($1)", keys)
-            )
-            yield (accounts := self._current(keys, stored))
-            await write(sql, accounts, lines, self._bot.clock.now())
+    @abstractmethod
+    async def read(self, keys: Sequence[str]) -> dict[str, Account]: ...
 
-    def _current(self, keys: Sequence[str], known: dict[str, Account]) -> dict[str, Account]:
-        now = self._bot.clock.now()
-        for key in keys:
-            known.setdefault(key, Account()).bring_to(now)
-        return {key: known[key] for key in keys}
+    @abstractmethod
+    async def hold(self, id: str, keys: Sequence[str], dollars: float) -> dict[str, Account]:
+        """Returns the accounts with every hold but this one. Of two at once, at least one sees the other."""
 
-    async def flush(self) -> None:
+    @abstractmethod
+    async def release(self, id: str) -> None: ...
+
+    @abstractmethod
+    async def settle(self, id: str, limits: Sequence[Limit], line: Line) -> dict[str, Account]:
+        """Turn a hold into spending, in one step. Returns the accounts that changed, without holds."""
+
+    @abstractmethod
+    async def mark_warned(self, key: str) -> bool:
+        """True only the first time in a window."""
+
+    @abstractmethod
+    async def clear(self, keys: Sequence[str]) -> None: ...
+
+    async def flush(self) -> None:  # noqa: B027
         """Make the ledger in the store complete."""
 
     async def tidy(self) -> None:
-        await self._bot.store.execute("DELETE FROM usage.accounts WHERE lapses < $1", self._bot.clock.now())
-
-
-class OwnBook(Book):
-    """For the only process. It counts in memory and writes just behind, which keeps the store off a reply's path."""
-
-    def __init__(self, bot: Bot) -> None:
-        super().__init__(bot)
-        self._accounts: dict[str, Account] = {}
-        self._changed: set[str] = set()
-        self._lines: list[Line] = []
-        self._due, self._flushing = anyio.Event(), anyio.Lock()
-
-    async def load(self) -> None:
-        self._accounts = decoded(await self._bot.store.rows("SELECT key, account FROM usage.accounts"))
-
-    @asynccontextmanager
-    async def open(
-        self, keys: Sequence[str], lines: Sequence[Line] = ()
-    ) -> AsyncIterator[dict[str, Account]]:
-        yield self._current(keys, self._accounts)
-        self._changed.update(keys)
-        self._lines += lines
-        self._due.set()
-
-    async def keep_writing(self) -> None:
-        while True:
-            await self._due.wait()
-            await anyio.sleep(WRITE_BEHIND_SECONDS)
-            self._due = anyio.Event()
-            try:
-                await self.flush()
-            except Problem as problem:
-                self._bot.log.warning("spending is not stored yet", cause=str(problem))
-                await anyio.sleep(5)
-                self._due.set()
-
-    async def flush(self) -> None:
-        async with self._flushing:
-            changed, lines, self._changed, self._lines = self._changed, self._lines, set(), []
-            accounts = {
-                key: replace(self._accounts[key], holds={}) for key in changed if key in self._accounts
-            }
-            try:
-                with anyio.CancelScope(shield=True):
-                    if accounts or lines:
-                        async with self._bot.store.transaction() as sql:
-                            await write(sql, accounts, lines, self._bot.clock.now())
-            except BaseException:
-                self._changed |= changed
-                self._lines[:0] = lines
-                raise
-
-    async def tidy(self) -> None:
-        self._accounts = {
-            key: one
-            for key, one in self._current(list(self._accounts), self._accounts).items()
-            if one.closes or one.holds
-        }
-        await super().tidy()
+        now = self._bot.clock.now()
+        await self._bot.store.execute("DELETE FROM usage.windows WHERE closes <= $1", now)
+        await self._bot.store.execute("DELETE FROM usage.holds WHERE lapses <= $1", now)

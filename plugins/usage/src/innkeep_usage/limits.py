@@ -19,26 +19,14 @@ class Limit(Struct, frozen=True):
     span: timedelta
 
 
-class Account(Struct):
+class Account(Struct, frozen=True):
     """One limit's window. It opens at the first spend, and is forgotten when it closes."""
 
     closes: datetime | None = None
     spent: float = 0
-    holds: dict[str, tuple[float, datetime]] = {}
-    """The most that each request in flight can cost, and when that lapses if its process has died."""
     warned: bool = False
-
-    def bring_to(self, now: datetime) -> None:
-        if self.closes and self.closes <= now:
-            self.clear()
-        self.holds = {id: hold for id, hold in self.holds.items() if hold[1] > now}
-
-    def clear(self) -> None:
-        self.closes, self.spent, self.warned = None, 0, False
-
-    @property
-    def held(self) -> float:
-        return sum(amount for amount, _ in self.holds.values())
+    held: float = 0
+    """The most that the requests in flight can cost."""
 
 
 def member_keys(member: Id, server: Id | None) -> list[str]:

@@ -1,7 +1,8 @@
 """Holds the most that a request can cost before it is sent, and books what it did cost afterwards."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
+from random import uniform
 
 import anyio
 from innkeep_sdk import Bot, Problem
@@ -13,7 +14,6 @@ from .options import ROLE_LIMITS, Config
 from .prices import cost_of
 
 NEAR, WARN = 0.9, 0.8
-HOLD_LAPSES = timedelta(minutes=15)
 PATIENCE = 20
 # The kernel guesses 3.5 bytes a token. A token is never less than a byte, and a cache write costs a quarter more.
 WORST_INPUT = 4.4
@@ -40,32 +40,37 @@ async def reserve(bot: Bot, call: ModelCall, limits: Sequence[Limit], id: str) -
     config = bot.config(Config)
     worst, _ = cost_of(config, call.endpoint, Usage(int(call.input_tokens * WORST_INPUT), call.max_tokens))
     next_step, _ = cost_of(config, call.endpoint, Usage(call.input_tokens))
-    deadline, pause = anyio.current_time() + PATIENCE, 0.01
+    book, deadline, pause = bot.need(Book), anyio.current_time() + PATIENCE, 0.01
     while anyio.current_time() < deadline:
-        async with bot.need(Book).open([limit.key for limit in limits]) as accounts:
-            now = bot.clock.now()
-            if spent := used_up(limits, accounts):
-                raise refusal(spent, accounts[spent.key], now)
-            if all(accounts[one.key].spent + accounts[one.key].held < one.dollars for one in limits):
-                for one in limits:
-                    account = accounts[one.key]
-                    account.holds[id] = (worst, now + HOLD_LAPSES)
-                    if call.may_call and account.spent >= min(
-                        NEAR * one.dollars, one.dollars - 2 * next_step
-                    ):
-                        call.may_call, call.notice = (
-                            False,
-                            f"{one.label} is nearly used up, so I could use no tools.",
-                        )
-                return
-        await anyio.sleep(pause := min(2 * pause, 0.5))
+        granted = False
+        try:
+            accounts = await book.hold(id, [limit.key for limit in limits], worst)
+            granted = all(accounts[one.key].spent + accounts[one.key].held < one.dollars for one in limits)
+        finally:
+            if not granted:
+                with anyio.CancelScope(shield=True):
+                    await book.release(id)
+        if spent := used_up(limits, accounts):
+            raise refusal(spent, accounts[spent.key], bot.clock.now())
+        if granted:
+            for one in limits:
+                near = min(NEAR * one.dollars, one.dollars - 2 * next_step)
+                if call.may_call and accounts[one.key].spent >= near:
+                    call.may_call = False
+                    call.notice = f"{one.label} is nearly used up, so I could use no tools."
+            return
+        # Two that saw each other's holds must not come back together.
+        await anyio.sleep(uniform(0, pause := min(2 * pause, 1)))
     raise Problem(
         "Requests that are under way may use up what is left of a spending limit. Ask again shortly."
     )
 
 
 async def settle(bot: Bot, call: ModelCall, limits: Sequence[Limit], id: str) -> None:
-    now, used = bot.clock.now(), call.usage or Usage()
+    book, now, used = bot.need(Book), bot.clock.now(), call.usage
+    if used is None:
+        await book.release(id)
+        return
     cost, priced = cost_of(bot.config(Config), call.endpoint, used)
     line = Line(
         *(
@@ -78,21 +83,13 @@ async def settle(bot: Bot, call: ModelCall, limits: Sequence[Limit], id: str) ->
         ),
         *(used.input, used.output, used.cache_read, used.cache_write, cost, priced),
     )
-    async with bot.need(Book).open([limit.key for limit in limits], [line] if call.usage else []) as accounts:
-        for limit in limits:
-            account = accounts[limit.key]
-            account.holds.pop(id, None)
-            if cost:
-                account.spent, account.closes = account.spent + cost, account.closes or now + limit.span
-            if (
-                limit.key == OVERALL
-                and account.closes
-                and account.spent >= WARN * limit.dollars
-                and not account.warned
-            ):
-                account.warned = True
-                text = f"I have used ${account.spent:.2f} of the ${limit.dollars:.2f} daily cap, which resets in {in_words(account.closes - now)}."
-                bot.spawn(tell_owner, bot, f"{text} To raise it, set `daily` under `[usage]` in config.toml.")
+    overall = (await book.settle(id, limits, line)).get(OVERALL, Account())
+    cap = bot.config(Config).daily
+    if not overall.closes or overall.spent < WARN * cap or overall.warned:
+        return
+    if await book.mark_warned(OVERALL):
+        text = f"I have used ${overall.spent:.2f} of the ${cap:.2f} daily cap, which resets in {in_words(overall.closes - now)}."
+        bot.spawn(tell_owner, bot, f"{text} To raise it, set `daily` under `[usage]` in config.toml.")
 
 
 async def tell_owner(bot: Bot, text: str) -> None:

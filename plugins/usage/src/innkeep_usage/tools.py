@@ -31,8 +31,8 @@ MOST_BANKED = 100
 
 async def standing(bot: Bot, asker: Asker, server: Id | None) -> list[tuple[Limit, Account]]:
     limits = limits_for(bot, asker.id, asker.roles, server)
-    async with bot.need(Book).open([limit.key for limit in limits]) as accounts:
-        return [(limit, accounts[limit.key]) for limit in limits]
+    accounts = await bot.need(Book).read([limit.key for limit in limits])
+    return [(limit, accounts[limit.key]) for limit in limits]
 
 
 def resets_in(bot: Bot, account: Account) -> str:
@@ -73,16 +73,12 @@ async def use_reset(bot: Bot, member: Id, server: Id | None) -> None:
     book, keys = bot.need(Book), member_keys(member, server)
     # One at a time, or a double click would spend two resets on one window.
     async with book.resetting:
-        async with book.open(keys) as accounts:
-            if not any(account.spent for account in accounts.values()):
-                raise Problem("You have used nothing here, so no reset was taken.")
+        if not any(account.spent for account in (await book.read(keys)).values()):
+            raise Problem("You have used nothing here, so no reset was taken.")
         take = "UPDATE usage.resets SET banked = banked - 1 WHERE member = $1 AND server = $2 AND banked > 0"
         if not await bot.store.execute(take, member, server):
             raise Problem("You have no banked reset here. An admin can grant one with /limits grant.")
-        async with book.open(keys) as accounts:
-            for account in accounts.values():
-                account.clear()
-        await book.flush()
+        await book.clear(keys)
 
 
 @tool(

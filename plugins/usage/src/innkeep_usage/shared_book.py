@@ -1,0 +1,57 @@
+"""The book that several processes share on PostgreSQL.
+
+Every model call counts against the overall cap, so no lock is kept while waiting for a process: each step is one statement.
+"""
+
+from collections.abc import Sequence
+
+from msgspec.structs import astuple
+
+from .books import HOLD_LAPSES, Book, Line
+from .limits import Account, Limit
+
+READ = """
+    SELECT asked.key, w.closes, coalesce(w.spent, 0), coalesce(w.warned, false),
+        (SELECT coalesce(sum(dollars), 0) FROM usage.holds WHERE asked.key = ANY(keys) AND lapses > $2 AND id <> $3)
+    FROM unnest($1::text[]) asked (key) LEFT JOIN usage.windows w ON w.key = asked.key AND w.closes > $2"""
+# Limits always come in one order, so two of these cannot deadlock.
+SETTLE = """
+    WITH released AS (DELETE FROM usage.holds WHERE id = $13),
+    booked AS (INSERT INTO usage.ledger VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12))
+    INSERT INTO usage.windows AS w SELECT *, $11, false FROM unnest($14::text[], $15::timestamptz[])
+    ON CONFLICT (key) DO UPDATE SET
+        closes = CASE WHEN w.closes > $1 THEN w.closes ELSE excluded.closes END,
+        spent = CASE WHEN w.closes > $1 THEN w.spent ELSE 0 END + excluded.spent,
+        warned = w.closes > $1 AND w.warned
+    RETURNING key, closes, spent, warned"""
+
+
+class SharedBook(Book):
+    async def read(self, keys: Sequence[str], but: str = "") -> dict[str, Account]:
+        rows = await self._bot.store.rows(READ, keys, self._bot.clock.now(), but)
+        return {key: Account(*account) for key, *account in rows}
+
+    async def hold(self, id: str, keys: Sequence[str], dollars: float) -> dict[str, Account]:
+        # Committed before the others are read, so the later of two readers sees both.
+        lapses = self._bot.clock.now() + HOLD_LAPSES
+        await self._bot.store.execute(
+            "INSERT INTO usage.holds VALUES ($1, $2, $3, $4)", id, keys, dollars, lapses
+        )
+        return await self.read(keys, but=id)
+
+    async def release(self, id: str) -> None:
+        await self._bot.store.execute("DELETE FROM usage.holds WHERE id = $1", id)
+
+    async def settle(self, id: str, limits: Sequence[Limit], line: Line) -> dict[str, Account]:
+        charged = limits if line.dollars else ()
+        keys, closes = [one.key for one in charged], [line.created + one.span for one in charged]
+        rows = await self._bot.store.rows(SETTLE, *astuple(line), id, keys, closes)
+        return {key: Account(*window) for key, *window in rows}
+
+    async def mark_warned(self, key: str) -> bool:
+        mark = "UPDATE usage.windows SET warned = true WHERE key = $1 AND NOT warned"
+        return bool(await self._bot.store.execute(mark, key))
+
+    async def clear(self, keys: Sequence[str]) -> None:
+        for key in keys:
+            await self._bot.store.execute("DELETE FROM usage.windows WHERE key = $1", key)
