@@ -109,6 +109,7 @@ async def test_erased_text_leaves_the_files_of_a_postgres_index(start, postgres)
 
         assert await on_disk()
         await inn.bot.privacy.erase("member", inn.alice.id)
+        await inn.advance(86401)
         assert not await on_disk()
 
 

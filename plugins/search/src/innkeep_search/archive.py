@@ -37,6 +37,7 @@ POSTGRES_INDEXES = """
     CREATE UNIQUE INDEX messages_seq ON search.messages (seq);
     CREATE INDEX messages_time ON search.messages (channel, "at");
     CREATE INDEX messages_author ON search.messages (author_id);
+    CREATE INDEX channels_server ON search.channels (server);
 """
 
 MAX_QUERY = 2000
@@ -135,7 +136,7 @@ class Archive:
         async with self._bot.store.transaction("search.messages") as sql:
             writing = Writing(self._bot, sql)
             yield writing
-            # Rewriting a PostgreSQL table locks it, so there only erasures do that.
+            # On PostgreSQL the index is in the store, and is rewritten with it.
             if writing.removed and self._bot.store.dialect == "duckdb":
                 await self._plan_scrub(60, sql)
         if writing.added:
@@ -217,9 +218,10 @@ class Archive:
 
     async def scrub(self) -> None:
         """Get erased text out of the index's files: now if that is quick, else within ten minutes."""
-        if not await self._bot.store.value("SELECT last_seq FROM search.counter"):
+        store = self._bot.store
+        if store.dialect == "postgres" or not await store.value("SELECT last_seq FROM search.counter"):
             return
-        if await self._bot.store.value("SELECT count(*) FROM search.messages") > _QUICK_REBUILD:
+        if await store.value("SELECT count(*) FROM search.messages") > _QUICK_REBUILD:
             await self._plan_scrub(minutes=10)
         else:
             await (await self.opened())[0].rebuild()

@@ -89,7 +89,7 @@ class EmbeddedIndex:
     async def matching(self, terms: Sequence[str], within: Filter, limit: int) -> list[Entry]:
         return await self._locked(lambda: self._words.matching(terms, within, limit))
 
-    async def frequencies(self, terms: Sequence[str]) -> tuple[int, dict[str, int]]:
+    async def frequencies(self, terms: Sequence[str], within: Filter) -> tuple[int, dict[str, int]]:
         return await self._locked(lambda: (len(self._words), {t: self._words.frequency(t) for t in terms}))
 
     async def windows(self, seeds: Sequence[Entry], reach: int) -> list[list[Entry]]:

@@ -66,7 +66,7 @@ async def gather(
     candidates = await run_sync(Candidates, question, windows, authors)
     if meaning:
         similarity = await index.similarity(vector, [entry.seq for entry in candidates.entries])
-    total, counts = await index.frequencies(terms)
+    total, counts = await index.frequencies(terms, within)
     weights = [rarity(total, sum(counts[form] for form in forms)) for forms in question.topics]
     return Gathered(candidates, weights, similarity)
 

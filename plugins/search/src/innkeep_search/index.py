@@ -34,8 +34,8 @@ class Index(Protocol):
     async def matching(self, terms: Sequence[str], within: Filter, limit: int) -> list[Entry]:
         """The best messages that hold any of the terms; with no terms, the latest."""
 
-    async def frequencies(self, terms: Sequence[str]) -> tuple[int, dict[str, int]]:
-        """How many messages there are, and about how many hold each term."""
+    async def frequencies(self, terms: Sequence[str], within: Filter) -> tuple[int, dict[str, int]]:
+        """About how many messages there are, and how many hold each term: in all, or in the filter's servers."""
 
     async def windows(self, seeds: Sequence[Entry], reach: int) -> list[list[Entry]]:
         """Each message with its neighbours in its channel, oldest first."""

@@ -4,100 +4,89 @@ It lives in a schema of its own, because it is derived: backups and moves leave 
 """
 
 from collections.abc import Sequence
-from hashlib import sha256
 from itertools import groupby
 from typing import Any
 
 from anyio.to_thread import run_sync
 from innkeep_sdk import Sql, Store
 
+from . import postgres_vectors, postgres_words
 from .embedding import Vectors
 from .entries import COLUMNS, Entry, Filter
-from .index import BATCH, rarity
+from .index import BATCH
+from .postgres_scope import WITHIN, Scoped, document, scope_of
+from .postgres_words import SAMPLE
 from .words import terms as terms_of
 
 _LOCK = "search.index"
-# Counting a term stops here: it is common by then, and the exact figure changes little.
-_COUNTED = 5000
-_SCHEMA = (
-    "CREATE SCHEMA IF NOT EXISTS search_index",
-    """CREATE TABLE search_index.words (
-        seq BIGINT PRIMARY KEY, channel TEXT NOT NULL, author_id TEXT NOT NULL, "at" BIGINT NOT NULL,
-        terms TEXT NOT NULL,
-        words TSVECTOR GENERATED ALWAYS AS (array_to_tsvector(string_to_array(terms, ' '))) STORED)""",
-    "CREATE INDEX ON search_index.words USING gin (words)",
-    'CREATE INDEX ON search_index.words (channel, "at", seq)',
-    """CREATE TABLE search_index.unembedded (
+_SCHEMA = f"""
+    CREATE SCHEMA IF NOT EXISTS search_index;
+    CREATE TABLE search_index.words (
+        seq BIGINT PRIMARY KEY, scope BIGINT NOT NULL, "at" BIGINT NOT NULL, channel TEXT NOT NULL,
+        author_id TEXT NOT NULL, words TSVECTOR NOT NULL);
+    CREATE INDEX ON search_index.words USING gin (words) WITH (gin_pending_list_limit = 256);
+    CREATE INDEX ON search_index.words (channel, "at", seq);
+    CREATE TABLE search_index.sample (
+        LIKE search_index.words, PRIMARY KEY (seq), FOREIGN KEY (seq) REFERENCES search_index.words ON DELETE CASCADE);
+    CREATE INDEX ON search_index.sample USING gin (words) WITH (fastupdate = off);
+    CREATE INDEX ON search_index.sample (scope);
+    CREATE TABLE search_index.unembedded (
         seq BIGINT PRIMARY KEY REFERENCES search_index.words ON DELETE CASCADE,
-        claimed TIMESTAMPTZ NOT NULL DEFAULT '-infinity')""",
-)
-_WITHIN = """($1::text[] IS NULL OR channel = ANY($1)) AND ($2::text[] IS NULL OR author_id = ANY($2))
-    AND "at" >= $3::bigint AND "at" < $4::bigint"""
+        claimed TIMESTAMPTZ NOT NULL DEFAULT '-infinity');
+
+    -- A message leaves the index in the transaction that deletes it, so a crash leaves nothing to repair.
+    CREATE FUNCTION search_index.follow() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+        IF EXISTS (SELECT FROM gone) THEN
+            PERFORM pg_advisory_xact_lock(hashtextextended('{_LOCK}', 0));
+            DELETE FROM search_index.words WHERE seq = ANY(ARRAY(SELECT seq FROM gone));
+        END IF;
+        RETURN NULL;
+    END $$;
+    CREATE TRIGGER follow AFTER DELETE ON search.messages REFERENCING OLD TABLE AS gone
+        FOR EACH STATEMENT EXECUTE FUNCTION search_index.follow()"""
+_INDEXED = "(SELECT coalesce(max(seq), 0) FROM search_index.words)"
 
 
 class PostgresIndex:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._vectors = ""
-        self._scans_on = False
 
     async def open(self) -> None:
         async with self._store.transaction(_LOCK) as sql:
             if not await _exists(sql, "search_index.words"):
-                for statement in _SCHEMA:
-                    await sql.execute(statement)
-            await sql.execute(
-                """DELETE FROM search_index.words w WHERE NOT EXISTS (SELECT FROM search.messages m
-                WHERE (m.seq, m.channel, m.author_id, m."at") = (w.seq, w.channel, w.author_id, w."at"))"""
-            )
-        await self._add_missing("0")
+                await sql.execute(_SCHEMA)
 
     async def close(self) -> None:
         pass
 
     async def catch_up(self) -> None:
-        indexed = "(SELECT coalesce(max(seq), 0) FROM search_index.words)"
-        if await self._store.value(f"SELECT max(seq) > {indexed} FROM search.messages"):
-            await self._add_missing(indexed)
+        added = 0
+        while await self._store.value(f"SELECT max(seq) > {_INDEXED} FROM search.messages"):
+            added += (batch := await self._add_some())
+            if batch < BATCH:
+                break
+        if added > BATCH // 10:
+            # The planner would otherwise take the tables for empty until autovacuum comes by.
+            await self._store.execute(
+                "ANALYZE (SKIP_LOCKED) search_index.words, search_index.sample, search.messages"
+            )
 
     async def remove(self, seqs: Sequence[int]) -> None:
-        async with self._store.transaction(_LOCK) as sql:
-            await sql.execute("DELETE FROM search_index.words WHERE seq = ANY($1::bigint[])", list(seqs))
+        """The trigger has done it."""
 
     async def rebuild(self) -> None:
-        await self.open()
         for table in await _tables(self._store, "%"):
             await self._store.execute(f"VACUUM (FULL, ANALYZE) {table}")
 
     async def matching(self, terms: Sequence[str], within: Filter, limit: int) -> list[Entry]:
-        if not terms:
-            latest = f'SELECT seq FROM search_index.words WHERE {_WITHIN} ORDER BY "at" DESC LIMIT $5'
-            return await self._entries(latest, *_conditions(within), limit)
-        # ts_rank knows nothing of how rare a word is, so each term's weight is given.
-        total, counts = await self.frequencies(terms)
-        score = " + ".join(
-            f"(words @@ ${7 + i}::tsquery)::int * {rarity(total, counts[t]):f}" for i, t in enumerate(terms)
-        )
-        return await self._entries(
-            f"""SELECT seq FROM search_index.words WHERE words @@ $6::tsquery AND {_WITHIN}
-            ORDER BY ({score}) / (1 + length(words) / 200.0::float8) DESC, seq DESC LIMIT $5""",
-            *_conditions(within),
-            limit,
-            " | ".join(map(_lexeme, terms)),
-            *map(_lexeme, terms),
-        )
+        scoped = await Scoped.of(self._store, within)
+        if terms:
+            return await self._entries(await postgres_words.best(self._store, terms, scoped, limit))
+        latest = f'SELECT seq FROM search_index.words WHERE {WITHIN} ORDER BY "at" DESC LIMIT $6'
+        return await self._entries([seq for (seq,) in await self._store.rows(latest, *scoped.params, limit)])
 
-    async def frequencies(self, terms: Sequence[str]) -> tuple[int, dict[str, int]]:
-        counts = "".join(
-            f", (SELECT count(*) FROM (SELECT FROM search_index.words WHERE words @@ ${i + 1}::tsquery "
-            f"LIMIT {_COUNTED}) found)"
-            for i in range(len(terms))
-        )
-        [(total, *found)] = await self._store.rows(
-            f"SELECT coalesce(max(seq) - min(seq) + 1, 0){counts} FROM search_index.words",
-            *map(_lexeme, terms),
-        )
-        return total, dict(zip(terms, found, strict=True))
+    async def frequencies(self, terms: Sequence[str], within: Filter) -> tuple[int, dict[str, int]]:
+        return await postgres_words.frequencies(self._store, terms, await Scoped.of(self._store, within))
 
     async def windows(self, seeds: Sequence[Entry], reach: int) -> list[list[Entry]]:
         side = """(SELECT seq FROM search_index.words WHERE channel = seed.channel
@@ -112,124 +101,67 @@ class PostgresIndex:
         return [[Entry(*row[1:]) for row in window] for _, window in groupby(rows, lambda row: row[0])]
 
     async def vector_support(self) -> str | None:
-        installed = "SELECT extversion FROM pg_extension WHERE extname = 'vector'"
-        if not await self._store.value(installed):
-            if not await self._store.value("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'"):
-                return "PostgreSQL lacks the pgvector extension; install it"
-            async with self._store.transaction(_LOCK) as sql:
-                await sql.execute(
-                    "DO $$ BEGIN CREATE EXTENSION IF NOT EXISTS vector; "
-                    "EXCEPTION WHEN insufficient_privilege THEN NULL; END $$"
-                )
-        if not (version := await self._store.value(installed)):
-            return "pgvector is not enabled; run CREATE EXTENSION vector in this database as a superuser"
-        self._scans_on = tuple(map(int, version.split(".")[:2])) >= (0, 8)
-        return None
+        return await postgres_vectors.lacking(self._store, _LOCK)
 
     async def use_model(self, name: str, width: int) -> None:
-        table = f"search_index.vectors_{sha256(name.encode()).hexdigest()[:8]}_{width}"
+        self._model = postgres_vectors.ModelTables(name, width)
         async with self._store.transaction(_LOCK) as sql:
-            if not await _exists(sql, table):
+            if not await _exists(sql, self._model.vectors):
                 for other in await _tables(sql, "vectors%"):
                     await sql.execute(f"DROP TABLE {other}")
-                await sql.execute(
-                    f"""CREATE TABLE {table} (seq BIGINT PRIMARY KEY REFERENCES search_index.words
-                    ON DELETE CASCADE, embedding vector({width}) NOT NULL)"""
-                )
-                await sql.execute(f"CREATE INDEX ON {table} USING hnsw (embedding vector_ip_ops)")
+                await self._model.create(sql)
                 await sql.execute(
                     "INSERT INTO search_index.unembedded SELECT seq FROM search_index.words ON CONFLICT DO NOTHING"
                 )
-        self._vectors = table
 
     async def backlog(self) -> int:
         return int(await self._store.value("SELECT count(*) FROM search_index.unembedded"))
 
     async def unembedded(self, limit: int) -> list[Entry]:
         # The claim spares other processes the same work, and lapses if this one dies.
-        return await self._entries(
+        claimed = await self._store.rows(
             """UPDATE search_index.unembedded SET claimed = now() WHERE seq = ANY(ARRAY(
                 SELECT seq FROM search_index.unembedded WHERE claimed < now() - interval '1 minute'
                 ORDER BY seq DESC LIMIT $1 FOR UPDATE SKIP LOCKED)) RETURNING seq""",
             limit,
         )
+        return await self._entries([seq for (seq,) in claimed])
 
     async def set_vectors(self, seqs: Sequence[int], vectors: Vectors) -> None:
         async with self._store.transaction(_LOCK) as sql:
-            await sql.execute(
-                f"""WITH done AS (DELETE FROM search_index.unembedded WHERE seq = ANY($1::bigint[]) RETURNING seq)
-                INSERT INTO {self._vectors} SELECT seq, embedding::vector
-                FROM unnest($1::bigint[], $2::text[]) AS given (seq, embedding) JOIN done USING (seq)
-                ON CONFLICT DO NOTHING""",
-                list(seqs),
-                [_literal(vector) for vector in vectors],
-            )
+            await self._model.add(sql, seqs, vectors)
 
     async def nearest(self, vector: Vectors, within: Filter, limit: int) -> list[Entry]:
-        async with self._store.transaction() as sql:
-            if self._scans_on:
-                # Otherwise the filter is applied to the first few neighbours, and may leave none.
-                await sql.execute("SET LOCAL hnsw.iterative_scan = relaxed_order")
-            rows = await sql.rows(
-                _joined(
-                    f"""SELECT seq FROM {self._vectors} JOIN search_index.words USING (seq) WHERE {_WITHIN}
-                    ORDER BY embedding <#> $6::vector LIMIT $5"""
-                ),
-                *_conditions(within),
-                limit,
-                _literal(vector),
-            )
-        return [Entry(*row) for row in rows]
+        scoped = await Scoped.of(self._store, within)
+        return await self._entries(await self._model.nearest(self._store, vector, scoped, limit))
 
     async def similarity(self, vector: Vectors, seqs: Sequence[int]) -> dict[int, float]:
-        query = f"SELECT seq, -(embedding <#> $1::vector) FROM {self._vectors} WHERE seq = ANY($2::bigint[])"
-        return dict(await self._store.rows(query, _literal(vector), list(seqs)))
+        return await self._model.similarity(self._store, vector, seqs)
 
-    async def _entries(self, seqs: str, *params: object) -> list[Entry]:
-        return [Entry(*row) for row in await self._store.rows(_joined(seqs), *params)]
+    async def _entries(self, seqs: Sequence[int]) -> list[Entry]:
+        query = f"SELECT {COLUMNS} FROM search.messages WHERE seq = ANY($1::bigint[])"
+        return [Entry(*row) for row in await self._store.rows(query, seqs)] if seqs else []
 
-    async def _add_missing(self, above: str) -> None:
-        done = 0
-        while True:
-            async with self._store.transaction(_LOCK) as sql:
-                start = max(done, await sql.value(f"SELECT {above}"))
-                rows = await sql.rows(
-                    f"""SELECT seq, channel, author_id, "at", author || ' ' || text FROM search.messages m
-                    WHERE seq > $1 AND NOT EXISTS (SELECT FROM search_index.words WHERE seq = m.seq AND seq > $1)
-                    ORDER BY seq LIMIT {BATCH}""",
-                    start,
-                )
-                if rows:
-                    columns = ("seq", "channel", "author_id", "at", "terms")
-                    await sql.insert("search_index.words", columns, await run_sync(_analysed, rows))
-                    await sql.insert("search_index.unembedded", ["seq"], [row[:1] for row in rows])
-            if len(rows) < BATCH:
-                break
-            done = rows[-1][0]
-        if done or len(rows) > BATCH // 10:
-            # The planner would otherwise take the tables for empty until autovacuum comes by.
-            await self._store.execute("ANALYZE search_index.words, search.messages")
+    async def _add_some(self) -> int:
+        async with self._store.transaction(_LOCK) as sql:
+            rows = await sql.rows(
+                f"""SELECT seq, (SELECT server FROM search.channels WHERE id = channel), "at", channel, author_id,
+                author || ' ' || text FROM search.messages WHERE seq > {_INDEXED} ORDER BY seq LIMIT {BATCH}"""
+            )
+            columns = ("seq", "scope", "at", "channel", "author_id", "words")
+            rows = await run_sync(_analysed, rows)
+            await sql.insert("search_index.words", columns, rows)
+            await sql.insert("search_index.sample", columns, [row for row in rows if row[0] % SAMPLE == 0])
+            await sql.insert("search_index.unembedded", ["seq"], [row[:1] for row in rows])
+        return len(rows)
 
 
 def _analysed(rows: Sequence[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
-    return [(*row[:-1], " ".join(set(terms_of(row[-1])))) for row in rows]
-
-
-def _joined(seqs: str) -> str:
-    return f"WITH found AS ({seqs}) SELECT {COLUMNS} FROM search.messages WHERE seq = ANY(ARRAY(TABLE found))"
-
-
-def _conditions(within: Filter) -> list[object]:
-    sets = [None if ids is None else list(ids) for ids in (within.channels, within.authors)]
-    return [*sets, within.after, within.before]
-
-
-def _lexeme(term: str) -> str:
-    return "'" + term.replace("\\", "\\\\").replace("'", "''") + "'"
-
-
-def _literal(vector: Vectors) -> str:
-    return "[" + ",".join(f"{value:.5f}" for value in vector.tolist()) + "]"
+    return [
+        (seq, scope, *facts, document(terms_of(text), scope))
+        for seq, server, *facts, text in rows
+        for scope in [scope_of(server)]
+    ]
 
 
 async def _exists(sql: Sql, table: str) -> bool:

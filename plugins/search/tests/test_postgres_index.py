@@ -1,0 +1,60 @@
+"""Words on PostgreSQL, where a common word's messages are not all read."""
+
+import pytest
+from innkeep_search.archive import Archive
+from innkeep_search.entries import Channel, Entry, Filter
+
+HERE, THERE = (Channel(f"test:{name}", name, f"test:server-{name}") for name in ("here", "there"))
+
+
+@pytest.fixture
+async def archive(start, postgres):
+    async with start(store_url=postgres.new_database()) as history:
+        yield history.inn.bot_of("search").need(Archive)
+
+
+async def store(archive, channel, texts):
+    entries = [
+        Entry(0, f"{channel.id}-{number}", channel.id, "test:1", "someone", 60_000 * number, text, None, "")
+        for number, text in enumerate(texts, 1)
+    ]
+    async with archive.writing() as writing:
+        await writing.add([channel], entries)
+    return (await archive.catch_up())[0]
+
+
+async def test_among_common_words_a_rare_one_a_meeting_of_them_and_the_latest_are_found(archive):
+    early = ["apple pear plum", "apple pear", "quince"]
+    await store(archive, HERE, [*early, *["apple", "pear", "plum"] * 2000, "apple"])
+    within = Filter(frozenset([HERE.id]))
+
+    async def first(query):
+        return (await archive.search(query, within, 5, by_meaning=False)).hits[0]
+
+    index, _ = await archive.opened()
+    assert (await first("apple quince")).text == "quince"
+    assert (await first("plum pear apple")).text == "apple pear plum"
+    assert {"apple pear", "apple pear plum"} <= {
+        e.text for e in await index.matching(["appl", "pear"], within, 5)
+    }
+    assert f"{HERE.id}-6004" in [entry.id for entry in await index.matching(["appl"], within, 5)]
+
+
+async def test_a_word_is_as_rare_as_it_is_in_its_own_server(archive):
+    await store(archive, THERE, ["apple"] * 1500)
+    index = await store(archive, HERE, ["apple", "pear"])
+
+    counts = [
+        (await index.frequencies(["appl"], Filter(channels)))[1]["appl"]
+        for channels in (frozenset([HERE.id]), frozenset([THERE.id]), None)
+    ]
+    assert counts == [1, pytest.approx(1500, rel=0.05), pytest.approx(1500, rel=0.05)]
+
+
+async def test_a_message_leaves_the_index_with_the_transaction_that_deletes_it(archive):
+    index = await store(archive, HERE, ["apple", "pear"])
+
+    async with archive.writing() as writing:
+        await writing.delete("text = 'apple'")
+        assert await writing.sql.value("SELECT count(*) FROM search_index.words") == 1
+    assert (await index.frequencies(["appl", "pear"], Filter()))[1] == {"appl": 0, "pear": 1}
