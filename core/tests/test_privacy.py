@@ -1,9 +1,11 @@
 import json
 
+import anyio
 import pytest
 from innkeep_sdk import File, Setting, events
 from innkeep_sdk.settings import BLOCKED, PERSONA, TIME_ZONE
 from innkeep_sdk.testing import open_inn
+from innkeep_sdk.testing.postgres import programs, running
 
 OPT_OUT = Setting("opt_out", bool, False, "Opt out.", ("member",), kept=True)
 
@@ -87,6 +89,54 @@ async def test_erased_text_leaves_the_files_within_a_day(tmp_path):
         assert not on_disk()
         await inn.bob.ask("still there?")
         assert "roses" in inn.model.seen
+
+
+@pytest.mark.parametrize("kind", ["member", "server"])
+async def test_erased_text_leaves_every_file_of_postgres_within_a_day(postgres, kind):
+    with running(programs(), "-c fsync=off -c wal_recycle=off") as own:
+
+        def holding():
+            files = (path for path in own.files.rglob("*") if path.is_file())
+            return {path.parent.name for path in files if b"kTq9x-tulips" in path.read_bytes()}
+
+        async with open_inn(store_url=own.new_database()) as inn:
+            inn.model.otherwise = "OK"
+            await inn.alice.ask("kTq9x-tulips")
+            await inn.bob.ask("roses")
+            # Uncompressed, so that the planner's samples would show too.
+            await inn.bot.store.execute(
+                "UPDATE core.records SET messages = '{kTq9x-tulips}' WHERE body LIKE '%tulips%'"
+            )
+            await inn.bot.store.execute("ANALYZE core.records")
+            await inn.bot.privacy.erase(kind, (inn.alice if kind == "member" else inn.server).id)
+            await inn.bot.store.execute("CHECKPOINT")
+            assert len(holding()) == 2
+            await inn.advance(86401)
+            assert holding() == set()
+            await inn.bob.ask("still there?")
+            assert ("roses" in inn.model.seen) == (kind == "member")
+
+
+async def test_a_table_too_large_to_rewrite_is_named(postgres):
+    async with open_inn(config={"store": {"url": postgres.new_database(), "rewrite_mib": 1}}) as inn:
+        await inn.bot.store.execute("CREATE TABLE core.large AS SELECT generate_series(1, 50000)")
+        _, _, noted = await inn.cli("erase", "--member", "1", "--yes")
+        assert "in the files of core.large: too large" in noted
+
+
+async def test_a_turn_under_way_in_another_process_stores_nothing_of_an_erased_member(postgres):
+    url = postgres.new_database()
+    async with open_inn(store_url=url) as one, open_inn(store_url=url) as other:
+
+        async def answer(prompt):
+            await other.bot.privacy.erase("member", one.alice.id)
+            while not one.bot.privacy.erased_at(one.alice.id):
+                await anyio.sleep(0.01)
+            return "OK"
+
+        one.model.script(answer)
+        await one.alice.ask("tulips")
+        assert await one.bot.store.rows("SELECT body FROM core.records") == []
 
 
 async def test_old_conversations_and_receipts_expire(store_url):

@@ -529,3 +529,14 @@ async def test_a_stopped_request_is_billed_for_its_reasoning(plugin):
         inn.bot.models.add(ENDPOINT, reasoning)
         await inn.alice.ask("think")
         assert billed[0] >= 500
+
+
+async def test_a_conversation_that_fell_out_of_the_cache_is_read_back_whole(monkeypatch):
+    monkeypatch.setattr("innkeep_core.turn.transcripts.CACHED_BYTES", 4000)
+    async with open_inn() as inn:
+        inn.model.otherwise = "OK"
+        for number in range(6):
+            await inn.alice.ask(f"tulip {number}", inn.alice.dm)
+            await inn.bob.ask(f"rose {number}", inn.bob.dm)
+
+        assert [inn.model.seen.count(f"rose {number}") for number in range(6)] == [1] * 6

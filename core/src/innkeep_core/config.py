@@ -25,6 +25,10 @@ SURE_TYPO = 0.8
 class StoreConfig(Struct, frozen=True):
     url: Annotated[str, Meta(description="A postgresql:// URL. Empty for DuckDB in the home.")] = ""
     memory_mib: Annotated[int, Meta(ge=64, description="The most memory that DuckDB uses.")] = 512
+    rewrite_mib: Annotated[
+        int,
+        Meta(ge=0, description="The largest PostgreSQL table that is locked and rewritten after erasures."),
+    ] = 4096
 
 
 class Limits(Struct, frozen=True):

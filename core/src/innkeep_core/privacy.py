@@ -20,7 +20,11 @@ class Privacy:
     def __init__(self, kernel: "Kernel") -> None:
         self._kernel, self._store = kernel, kernel.store
         self._tombstones: dict[Id, datetime] = {}
-        kernel.signals.on("erased", self.load)
+        kernel.signals.on("erased", self._erased_elsewhere)
+
+    async def _erased_elsewhere(self, id: str | None) -> None:
+        self._kernel.transcripts.retract([id] if id else [])
+        await self.load(id)
 
     async def load(self, id: str | None = None) -> None:
         where, params = ("WHERE id = $1", [id]) if id else ("", [])
@@ -80,4 +84,15 @@ class Privacy:
         return None if await self.catch_up() else bot.clock.now() + RETRY
 
     async def scrub(self, bot: Bot, job: Job) -> None:
-        await self._store.compact()
+        if warning := await self.clear_disk():
+            bot.log.warning(warning)
+
+    async def clear_disk(self) -> str:
+        """Returns a warning if erased text may be left."""
+        left = await self._store.compact()
+        return (
+            f"Erased text may stay in the files of {', '.join(left)}: too large to lock for a rewrite. "
+            "Raise store.rewrite_mib, or run pg_repack."
+            if left
+            else ""
+        )

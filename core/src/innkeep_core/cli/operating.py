@@ -123,7 +123,8 @@ async def erase(
         raise Problem(
             f"The erasure failed in {', '.join(failed)}, and will be retried. See `innkeep tools logs`."
         )
-    await console.kernel.store.compact()
+    if warning := await console.kernel.privacy.clear_disk():
+        await console.note(warning)
     await console.print(f"Erased {id}.")
 
 

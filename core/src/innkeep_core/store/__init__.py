@@ -25,5 +25,5 @@ async def open_store(config: StoreConfig, home: Home, environment: Environment) 
         from .postgres import open_postgres
     except ImportError:
         raise Problem("PostgreSQL needs its driver. Run: innkeep plugins install postgres") from None
-    async with open_postgres(config.url, environment.get("PGPASSWORD")) as shared:
+    async with open_postgres(config.url, environment.get("PGPASSWORD"), config.rewrite_mib) as shared:
         yield shared

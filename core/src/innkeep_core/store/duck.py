@@ -168,7 +168,7 @@ class Duck(Database):
                 connection.begin()
                 yield DuckSnapshot(self, connection)
 
-    async def compact(self) -> None:
+    async def compact(self) -> list[str]:
         """Deleted text outlives CHECKPOINT and VACUUM. Only a copy into a new file drops it."""
 
         def copy() -> None:
@@ -188,6 +188,7 @@ class Duck(Database):
 
         async with self._alone():
             await self.in_thread(copy)
+        return []
 
 
 class DuckTransaction(Transaction):

@@ -1,7 +1,7 @@
 """The shared store, for several processes."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any, TypeAlias
 from uuid import uuid4
 
@@ -12,6 +12,7 @@ from innkeep_sdk import Problem
 from psycopg import AsyncConnection, AsyncRawCursor
 from psycopg_pool import AsyncConnectionPool
 
+from .rewriting import rewrite
 from .statements import (
     Answer,
     Database,
@@ -27,6 +28,14 @@ Connection: TypeAlias = AsyncConnection[tuple[Any, ...]]
 
 NUMERIC = 1700
 PATIENCE = 15
+
+
+@contextmanager
+def outages() -> Iterator[None]:
+    try:
+        yield
+    except psycopg.OperationalError as error:
+        raise Unavailable("The database is not answering. Try again in a moment.") from error
 
 
 async def run_on(connection: Connection, sql: str, params: Sequence[object]) -> Answer:
@@ -64,13 +73,13 @@ async def insert_with(
 class Postgres(Database):
     dialect = "postgres"
 
-    def __init__(self, url: str, password: str | None) -> None:
-        self._url, self._process = url, uuid4().hex
+    def __init__(self, url: str, password: str | None, rewrite_mib: int) -> None:
+        self._url, self._process, self._rewrite_mib = url, uuid4().hex, rewrite_mib
         self._options: dict[str, Any] = {
             "autocommit": True,
             "cursor_factory": AsyncRawCursor,
             "connect_timeout": 10,
-            "options": "-c TimeZone=UTC",
+            "options": "-c TimeZone=UTC -c jit=off",
             "password": password,
         }
         self.pool: AsyncConnectionPool[Connection] = AsyncConnectionPool(
@@ -90,15 +99,13 @@ class Postgres(Database):
     async def _connection(self) -> AsyncIterator[Connection]:
         # Statements are shielded, so this is where a loop of them can be cancelled.
         await anyio.lowlevel.checkpoint_if_cancelled()
-        try:
+        with outages():
             connection = await self.pool.getconn()
             try:
                 yield connection
             finally:
                 with anyio.CancelScope(shield=True):
                     await self.pool.putconn(connection)
-        except psycopg.OperationalError as error:
-            raise Unavailable("The database is not answering. Try again in a moment.") from error
 
     async def run(self, sql: str, params: Sequence[object]) -> Answer:
         async with self._connection() as connection:
@@ -134,9 +141,10 @@ class Postgres(Database):
         async with self._begin("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY") as connection:
             yield PostgresSnapshot(connection)
 
-    async def compact(self) -> None:
-        """Frees dead rows for reuse. Rewriting tables would lock out the other processes."""
-        await self.execute("VACUUM")
+    async def compact(self) -> list[str]:
+        with outages():
+            async with await self.connect() as connection:
+                return await rewrite(connection, self._rewrite_mib * 2**20)
 
     async def notify(self, payload: str) -> None:
         await self.execute("SELECT pg_notify('innkeep', $1)", f"{self._process} {payload}")
@@ -183,8 +191,8 @@ class PostgresSnapshot(Snapshot):
 
 
 @asynccontextmanager
-async def open_postgres(url: str, password: str | None) -> AsyncIterator[Postgres]:
-    database = Postgres(url, password)
+async def open_postgres(url: str, password: str | None, rewrite_mib: int) -> AsyncIterator[Postgres]:
+    database = Postgres(url, password, rewrite_mib)
     try:
         await (await database.connect()).close()
     except psycopg.Error as error:

@@ -105,8 +105,8 @@ class Database(Statements):
         """The whole database as of one moment, while writes go on."""
 
     @abstractmethod
-    async def compact(self) -> None:
-        """Make deleted text leave the files."""
+    async def compact(self) -> list[str]:
+        """Make deleted text leave the files. Returns the tables where it could not."""
 
     async def notify(self, payload: str) -> None:
         """Tell the other processes, if there can be any."""

@@ -15,7 +15,9 @@ from ..ids import new_id
 if TYPE_CHECKING:
     from ..kernel import Kernel
 
-CACHED_CONVERSATIONS = 300
+CACHED_BYTES = 12 * 2**20
+BYTES_BESIDE_TEXT = 700
+"""What the objects of one record weigh."""
 REMEMBERED_RETRACTIONS = 5000
 MOST_RECORDS = 400
 GONE = """RETURNING place, server, CASE WHEN body LIKE '%"pictures":%' THEN body END"""
@@ -56,10 +58,34 @@ def with_pictures(gone: Sequence[tuple[Any, ...]]) -> list[Record]:
     return [msgspec.json.decode(body, type=Record) for _, _, body in gone if body]
 
 
+def weight(bodies: Iterable[str]) -> int:
+    return sum(len(body) + BYTES_BESIDE_TEXT for body in bodies)
+
+
+class Cache:
+    """The conversations that were used last, up to a weight, since one may be a thousand times another."""
+
+    def __init__(self) -> None:
+        self._held: OrderedDict[Id, tuple[list[Record], int]] = OrderedDict()
+        self._weight = 0
+
+    def take(self, place: Id) -> tuple[list[Record], int] | None:
+        if held := self._held.pop(place, None):
+            self._weight -= held[1]
+        return held
+
+    def put(self, place: Id, records: list[Record], weight: int) -> None:
+        self.take(place)
+        self._held[place] = records, weight
+        self._weight += weight
+        while self._weight > CACHED_BYTES:
+            self.take(next(iter(self._held)))
+
+
 class Transcripts:
     def __init__(self, kernel: "Kernel") -> None:
         self._kernel, self._store = kernel, kernel.store
-        self._cache: OrderedDict[Id, list[Record]] = OrderedDict()
+        self._cache = Cache()
         self._retracted: OrderedDict[Id, int] = OrderedDict()
         self.retractions = 0
         kernel.signals.on("records", self._changed_elsewhere)
@@ -67,12 +93,12 @@ class Transcripts:
     async def _changed_elsewhere(self, place: str | None) -> None:
         self.retractions += 1
         if place:
-            self._cache.pop(place, None)
+            self._cache.take(place)
         else:
-            self._cache.clear()
+            self._cache = Cache()
 
     async def load(self, place: Place) -> list[Record]:
-        if (records := self._cache.pop(place.id, None)) is None:
+        if (held := self._cache.take(place.id)) is None:
             before = self.retractions
             rows = await self._store.rows(
                 f"SELECT body FROM core.records WHERE place = $1 ORDER BY id DESC LIMIT {MOST_RECORDS}",
@@ -81,10 +107,9 @@ class Transcripts:
             records = [msgspec.json.decode(body, type=Record) for (body,) in reversed(rows)]
             if before != self.retractions:
                 return records
-        self._cache[place.id] = records
-        if len(self._cache) > CACHED_CONVERSATIONS:
-            self._cache.popitem(last=False)
-        return list(records)
+            held = records, weight([place.id, *(body for (body,) in rows)])
+        self._cache.put(place.id, *held)
+        return list(held[0])
 
     async def open_to(self, asker: Asker, place: Place) -> list[Record]:
         return [record for record in await self.load(place) if asker.reads_past or record.member == asker.id]
@@ -127,29 +152,32 @@ class Transcripts:
                 if len(gone) == len(replacing):
                     await sql.insert("core.records", columns, rows)
             await self._drop_pictures(with_pictures(gone))
-            self._cache.pop(place.id, None)
+            self._cache.take(place.id)
         else:
             await self._store.insert("core.records", columns, rows)
-            if place.id in self._cache:
-                known = {record.id for record in self._cache[place.id]}
-                self._cache[place.id] = [*self._cache[place.id], *(r for r in kept if r.id not in known)][
-                    -MOST_RECORDS:
-                ]
+            if held := self._cache.take(place.id):
+                known = {record.id for record in held[0]}
+                grown = [*held[0], *(record for record in kept if record.id not in known)]
+                self._cache.put(place.id, grown[-MOST_RECORDS:], held[1] + weight(row[-1] for row in rows))
         await self._kernel.signals.tell_others("records", place.id)
 
-    async def _remove(self, ids: Collection[Id], where: str, *params: object) -> dict[Id, Id | None]:
-        """Returns the places that lost records, with their servers."""
+    def retract(self, ids: Collection[Id]) -> None:
+        """Turns that are under way will store nothing that rests on these."""
         self.retractions += 1
         for id in ids:
             self._retracted[id] = self.retractions
             self._retracted.move_to_end(id)
         while len(self._retracted) > REMEMBERED_RETRACTIONS:
             self._retracted.popitem(last=False)
+
+    async def _remove(self, ids: Collection[Id], where: str, *params: object) -> dict[Id, Id | None]:
+        """Returns the places that lost records, with their servers."""
+        self.retract(ids)
         gone = await self._store.rows(f"DELETE FROM core.records WHERE {where} {GONE}", *params)
         places = {place: server for place, server, _ in gone}
         self.retractions += 1
         for place in places:
-            self._cache.pop(place, None)
+            self._cache.take(place)
         await self._drop_pictures(with_pictures(gone))
         if places:
             await self._kernel.signals.tell_others("records", next(iter(places)) if len(places) == 1 else "")
