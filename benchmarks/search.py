@@ -16,12 +16,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from datetime import UTC, datetime, timedelta
-from itertools import accumulate
+from itertools import islice
 from pathlib import Path
 
 import anyio
+import msgspec
 import numpy as np
 from innkeep_sdk import events
 from innkeep_sdk.settings import WATCHED
@@ -31,6 +32,7 @@ from innkeep_search.entries import Filter
 
 CHANNELS, AUTHORS, VOCABULARY = 200, 2000, 60_000
 COMMONEST = "the i to a it you is and that of in for on have with not but this be so if just can what do"
+EMPTY = dict.fromkeys(("attachments", "embeds", "stickers", "reactions", "mentions"), ())
 
 
 class Chatter:
@@ -41,11 +43,16 @@ class Chatter:
             "".join(self.random.choices(syllables, k=self.random.randint(2, 4))) for _ in range(VOCABULARY)
         )
         self.words = [*COMMONEST.split(), *made]
-        self.weights = list(accumulate(1 / rank for rank in range(1, len(self.words) + 1)))
+        self.drawn = self.draw()
+
+    def draw(self) -> Iterator[str]:
+        chance, words = np.random.default_rng(1), np.array(self.words, dtype=object)
+        weights = 1 / np.arange(1, len(words) + 1)
+        while True:
+            yield from chance.choice(words, 1_000_000, p=weights / weights.sum()).tolist()
 
     def say(self) -> str:
-        length = 2 + int(self.random.expovariate(1 / 10))
-        return " ".join(self.random.choices(self.words, cum_weights=self.weights, k=length))
+        return " ".join(islice(self.drawn, 2 + int(self.random.expovariate(1 / 10))))
 
     def query(self) -> str:
         words = self.say().split()
@@ -72,11 +79,11 @@ def write_exports(folder: Path, size: int, chatter: Chatter) -> None:
                         "nickname": None,
                         "isBot": False,
                     },
-                    **{key: [] for key in ("attachments", "embeds", "stickers", "reactions", "mentions")},
+                    **EMPTY,
                 }
             )
         export = {"guild": {"id": "1"}, "channel": {"id": str(10**16 + channel), "name": f"room-{channel}"}}
-        (folder / f"{channel}.json").write_text(json.dumps(export | {"messages": messages}))
+        (folder / f"{channel}.json").write_bytes(msgspec.json.encode(export | {"messages": messages}))
 
 
 def time_import(exports: Path, home: Path, size: int) -> None:

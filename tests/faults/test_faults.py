@@ -13,7 +13,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from loopback import call, eventually, fail, garble, stall
+from loopback import Setup, call, eventually, fail, garble, stall
 
 LEDGER = {"ledger": Path(__file__).parents[1] / "kernel" / "ledger.py"}
 CONFIG = {"limits": {"idle_seconds": 2}, "models": {"endpoints": {"main": {"retries": 0, "free": True}}}}
@@ -22,8 +22,8 @@ CONFIG = {"limits": {"idle_seconds": 2}, "models": {"endpoints": {"main": {"retr
 class Traffic:
     """Each request has a word of its own, which the model stores with a tool and then says."""
 
-    def __init__(self, server, seed):
-        self.first, self.second = server, server.inn.add_server("Second")
+    def __init__(self, server, seed, second=None):
+        self.first, self.second = server, second or server.inn.add_server("Second")
         self.chance, self.bot, self.discord = random.Random(seed), server.bot, server.discord
         self.asked, self._numbers = {}, itertools.count()
         self.channels = {
@@ -155,6 +155,31 @@ async def test_the_bot_recovers_unaided_from_each_fault(launch, store_url, reque
         print(f"--- {fault.__name__}")
         await fault(traffic)
         await traffic.check()
+
+
+async def test_two_processes_share_the_load_and_one_serves_on_while_the_other_is_dead(launch, postgres):
+    shared = {
+        "plugins": "all",
+        "modules": LEDGER,
+        "env": {"INNKEEP_SECRET_KEY": "7" * 64},
+        "config": CONFIG | {"store": {"url": postgres.new_database()}},
+    }
+    lobby = await launch(start=False, args=("--shards", "0-3", "--shard-count", "8"), **shared)
+    doomed = lobby.inn.add_bot(Setup(args=("--shards", "4-7", "--shard-count", "8"), **shared))
+    first, second = (lobby.inn.add_server(id=(1000 + shard) << 22) for shard in (2, 5))
+    traffic = Traffic(first, 3, second)
+    await asyncio.gather(lobby.bot.start(), doomed.start())
+    await traffic.check()
+
+    words = await traffic.burst(12)
+    await doomed.kill()
+    waiting = traffic.ask(second)
+    await traffic.answered(*(traffic.ask(first) for _ in range(5)))
+    assert not traffic.answers(waiting)
+
+    await doomed.start()
+    await traffic.answered(waiting, *words)
+    await traffic.check()
 
 
 @pytest.fixture
