@@ -2,10 +2,8 @@
 
 from datetime import datetime
 
-from innkeep_sdk import Attachment, Clock, Id, Store
+from innkeep_sdk import Attachment, Clock, Id, Store, new_id
 from innkeep_sdk.storage import Copy
-
-from .ids import new_id
 
 
 class StoredBlobs:

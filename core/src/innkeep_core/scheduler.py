@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 import anyio
 from anyio.abc import TaskGroup
-from innkeep_sdk import Id, Job, JobHandler, Sql, surface_of
+from innkeep_sdk import Id, Job, JobHandler, Sql, new_id, surface_of
 
-from .ids import new_id
 from .store.statements import Statements, Unavailable
 from .waiting import Hold, holding
 

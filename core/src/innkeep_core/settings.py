@@ -130,6 +130,11 @@ class StoredSettings:
         checked = self._checked(setting, value)
         if setting is known.MODEL and (fault := self._unknown_model(checked)):
             raise Problem(fault)
+        if setting is known.TOOL_ROLES:
+            # A name that is already there may be of a plugin that is away.
+            added = checked.keys() - self.get(known.TOOL_ROLES, at).keys()
+            if unknown := added - self._kernel.catalog.names(scope):
+                raise Problem(f'There is no tool "{min(unknown)[:64]}". /help lists them.')
         async with self._changing:
             await self._kernel.store.execute(
                 "INSERT INTO core.settings VALUES ($1, $2, $3, $4, $5, $6) "

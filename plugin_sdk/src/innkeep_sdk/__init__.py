@@ -12,7 +12,7 @@ from .children import child_env
 from .clock import Clock
 from .errors import Fatal, Gone, Problem
 from .hooks import API, Check, Proposal, Review, guard, hookimpl, hookspec, time_limit
-from .ids import Id, bare_id, full_id, surface_of
+from .ids import Id, bare_id, full_id, new_id, surface_of
 from .jobs import Job, JobHandler
 from .models import Media
 from .output import Button, Card, Delivered, File, Poll, Post, Select, Source
@@ -97,6 +97,7 @@ __all__ = [
     "guard",
     "hookimpl",
     "hookspec",
+    "new_id",
     "permission",
     "settings",
     "surface_of",

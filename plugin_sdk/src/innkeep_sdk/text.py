@@ -1,11 +1,24 @@
 """Wording that every plugin needs, so that all of them say it alike."""
 
-__all__ = ["clip", "file_size"]
+import re
+import unicodedata
+
+__all__ = ["clip", "escape_markdown", "file_key", "file_size"]
 
 
 def clip(text: str, limit: int) -> str:
     """At most `limit` characters, ending in an ellipsis if any were left out."""
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def escape_markdown(text: str) -> str:
+    """Someone's words, such that they make no emphasis, code, link or mention."""
+    return re.sub(r"([\\`*_~|\[\]<])", r"\\\1", text)
+
+
+def file_key(name: str) -> str:
+    """File names match whatever their case, and Discord turns their spaces into underscores."""
+    return unicodedata.normalize("NFC", name.strip()).casefold().replace(" ", "_")
 
 
 def file_size(count: int) -> str:

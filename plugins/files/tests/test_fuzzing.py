@@ -18,6 +18,7 @@ from innkeep_files.parser.__main__ import answer
 from innkeep_files.parser.formats import IMAGE, read
 from innkeep_files.parser.messages import Refusal, Wanted
 from innkeep_sdk import Problem
+from innkeep_sdk.text import file_key
 
 # Each of these examples saves and opens a whole document.
 fewer = settings(max_examples=settings().max_examples // 7)
@@ -85,4 +86,4 @@ def test_a_document_with_any_markup_in_a_cell_keeps_its_row_or_is_refused(parts,
 def test_a_name_that_is_taken_is_plain_and_finds_itself(typed):
     with suppress(Problem):
         name = names.checked(typed)
-        assert name == names.plain(name) == names.checked(name) and names.key(name) == names.key(typed)
+        assert name == names.plain(name) == names.checked(name) and file_key(name) == file_key(typed)

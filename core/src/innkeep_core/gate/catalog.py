@@ -70,8 +70,12 @@ class Catalog:
         self._everywhere = {name: one for name, one in self._everywhere.items() if plugins[one.plugin].loaded}
         self._commands = {name: one for name, one in self._commands.items() if plugins[one[0]].loaded}
 
+    def names(self, server: Id | None) -> set[str]:
+        """Of the tools there, with those behind commands."""
+        return {*self.tools(server), *(command.tool.name for _, command in self._commands.values())}
+
     def policy_in(self, config: CoreConfig) -> Policy:
-        known = {*DEFAULTS, *self._everywhere, *(command.tool.name for _, command in self._commands.values())}
+        known = {*DEFAULTS, *self.names(None)}
         modes: dict[str, Mode] = {}
         for name, mode in config.policy.items():
             if mode not in ("allow", "ask", "deny"):
@@ -91,7 +95,7 @@ class Catalog:
         return Policy(modes, config.host_tools_in_channels)
 
     def unmatched(self) -> list[str]:
-        known = {*DEFAULTS, *self._everywhere, *(command.tool.name for _, command in self._commands.values())}
+        known = {*DEFAULTS, *self.names(None)}
         return [
             f"config.toml: policy.{name} matches no effect, and no tool that is on everywhere."
             for name in self.policy.modes

@@ -19,6 +19,7 @@ from innkeep_sdk import (
     Receipt,
     Result,
     Review,
+    new_id,
 )
 from innkeep_sdk.events import CallEnded, CallStarted
 from innkeep_sdk.text import clip
@@ -27,7 +28,6 @@ from msgspec import structs
 
 from ..config import nearest
 from ..dispatch import FAILED
-from ..ids import new_id
 from ..logs import first_cause
 from ..redaction import HIDDEN
 from ..store.statements import Unavailable, storable

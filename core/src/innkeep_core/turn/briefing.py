@@ -7,11 +7,10 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 import anyio
-from innkeep_sdk import Attachment, Context, Id, Media, Message, Problem, Source, Turn
+from innkeep_sdk import Attachment, Context, Id, Media, Message, Problem, Source, Turn, new_id
 from innkeep_sdk.models import AssistantEntry, Endpoint, Entry, UserEntry
 from innkeep_sdk.settings import CONTEXT, PERSONA
 
-from ..ids import new_id
 from ..store.statements import storable
 from . import wording
 from .fitting import cut

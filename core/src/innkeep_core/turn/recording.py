@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from innkeep_sdk import Delivered
+from innkeep_sdk import Delivered, new_id
 from innkeep_sdk.models import AssistantEntry, Entry, ToolCall, ToolEntry
 from msgspec.structs import replace
 
-from ..ids import new_id
 from ..redaction import Redactor
 from ..store.statements import storable
 from .briefing import ids_in

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 import anyio
-from innkeep_sdk import Asker, Delivered, Outcome, Place, Problem, Request, Result, Turn
+from innkeep_sdk import Asker, Delivered, Outcome, Place, Problem, Request, Result, Turn, new_id
 from innkeep_sdk.events import TurnEnded, TurnStarted
 from innkeep_sdk.services import WorkPlaces
 from innkeep_sdk.settings import MODEL, hushed
@@ -16,7 +16,6 @@ from msgspec import structs
 from ..dispatch import for_people
 from ..gate.access import NO_ACCESS, shut_out
 from ..gate.origin import MustMove
-from ..ids import new_id
 from ..logs import first_cause
 from ..waiting import countdown, holding
 from .briefing import Briefer

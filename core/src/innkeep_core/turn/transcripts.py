@@ -6,16 +6,14 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
-from innkeep_sdk import Asker, Attachment, Id, Place, PlaceKind, Subject
+from innkeep_sdk import Asker, Attachment, Id, Place, PlaceKind, Subject, new_id
 from innkeep_sdk.models import Entry
 from msgspec import Struct
-
-from ..ids import new_id
 
 if TYPE_CHECKING:
     from ..kernel import Kernel
 
-CACHED_BYTES = 12 * 2**20
+CACHED_BYTES = 32 * 2**20
 BYTES_BESIDE_TEXT = 700
 """What the objects of one record weigh."""
 REMEMBERED_RETRACTIONS = 5000

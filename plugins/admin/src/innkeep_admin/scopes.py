@@ -1,6 +1,5 @@
 """Reading and changing one setting at one level. Every settings tool goes through here."""
 
-from collections.abc import Set
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -66,17 +65,9 @@ class Scope:
     async def set(self, setting: Setting[Any], value: object) -> None:
         self.admit(setting)
         checked = await with_ids(self.call, setting, value, self.get(setting))
-        if setting is TOOL_ROLES:
-            self._check_tools(checked.keys() - self.get(setting).keys())
-        await self.call.bot.settings.set(setting, self.at, checked)
-
-    def _check_tools(self, names: Set[str]) -> None:
-        tools = self.call.bot.tools
-        known = {one.name for found in tools.installed(self.id).values() for one in found}
-        if unknown := names - known - {command.tool.name for command in tools.commands()}:
-            raise Problem(f'There is no tool "{min(unknown)[:64]}". /help lists them.')
-        if "tool_roles" in names:
+        if setting is TOOL_ROLES and "tool_roles" in checked.keys() - self.get(setting).keys():
             raise Problem("tool_roles cannot be narrowed, so that a narrowing can always be lifted.")
+        await self.call.bot.settings.set(setting, self.at, checked)
 
     async def reset(self, setting: Setting[Any]) -> None:
         self.admit(setting)

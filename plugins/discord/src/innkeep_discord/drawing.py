@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 from innkeep_sdk import Answer, Approval, Button, Card, File, Member, Poll, Post, Problem, Role, Select
-from innkeep_sdk.text import clip
+from innkeep_sdk.text import clip, escape_markdown
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -67,7 +67,7 @@ def _number(target: Member | Role) -> str:
 
 def escape(text: str) -> str:
     """Someone's words, on one line, such that Markdown leaves them alone."""
-    return re.sub(r"([\\`*_~|\[\]<])", r"\\\1", " ".join(text.split()))
+    return escape_markdown(" ".join(text.split()))
 
 
 def lay_out(post: Post, means: Means, most_parts: int = MOST_PARTS) -> list[Part]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from innkeep_sdk import Attachment, Call, Context, Effect, File, Problem, Result, Source, Turn, tool
-from innkeep_sdk.text import file_size
+from innkeep_sdk.text import file_key, file_size
 from msgspec import Meta
 
 from . import names, reading
@@ -47,14 +47,14 @@ def labelled(shared: Sequence[Attachment]) -> dict[str, Attachment]:
     labels = {}
     for attachment in shared:
         name = names.plain(attachment.name)
-        seen[names.key(name)] += 1
-        labels[name if (count := seen[names.key(name)]) == 1 else f"{name}#{count}"] = attachment
+        seen[file_key(name)] += 1
+        labels[name if (count := seen[file_key(name)]) == 1 else f"{name}#{count}"] = attachment
     return labels
 
 
 def choose(shared: Sequence[Attachment], name: str) -> Attachment | None:
-    labels = {names.key(label): attachment for label, attachment in labelled(shared).items()}
-    return labels.get(names.key(name)) if name.strip() else next(iter(shared), None)
+    labels = {file_key(label): attachment for label, attachment in labelled(shared).items()}
+    return labels.get(file_key(name)) if name.strip() else next(iter(shared), None)
 
 
 def on_offer(shared: Sequence[Attachment]) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeAlias
 
 import anyio
 from innkeep_sdk import Asker, Bot, Call, File, Gone, Id, Member, Place, Problem, Sql
-from innkeep_sdk.text import file_size
+from innkeep_sdk.text import file_key, file_size
 from msgspec import Meta, Struct
 from msgspec.structs import astuple
 
@@ -81,7 +81,7 @@ class Cabinet:
 
     async def matching(self, member: Id, place: Place, name: str, scope: str | None = None) -> list[Stored]:
         files = await self.visible(member, place, scope)
-        return [file for file in files if names.key(name) in (file.key, file.id)]
+        return [file for file in files if file_key(name) in (file.key, file.id)]
 
     async def find(self, member: Id, place: Place, name: str, scope: str | None = None) -> Stored:
         """By name or id. Of several with one name, this place's own default scope wins; else it is ambiguous."""
@@ -115,7 +115,7 @@ class Cabinet:
         name, server = names.checked(file.name), None if scope == "user" else place.server
         blob = await self._bot.blobs.put(file.data, member=member.id, server=server)
         new = Stored(
-            *("f" + token_hex(8), space(scope, member.id, server), names.key(name), name, scope, server),
+            *("f" + token_hex(8), space(scope, member.id, server), file_key(name), name, scope, server),
             *(member.id, member.name, file.media_type, len(file.data), self._bot.clock.now(), blob),
         )
         unused = [blob]

@@ -10,11 +10,6 @@ LONGEST_NAME = 120
 FORBIDDEN = re.compile("[/\\\\\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
-def key(name: str) -> str:
-    """Names match whatever their case. Discord turns a name's spaces into underscores."""
-    return unicodedata.normalize("NFC", name.strip()).casefold().replace(" ", "_")
-
-
 def checked(name: str) -> str:
     name = unicodedata.normalize("NFC", name.strip())
     if FORBIDDEN.search(name) or not name.strip(". "):

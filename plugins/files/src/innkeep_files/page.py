@@ -1,10 +1,10 @@
 """The console's page of a member's files."""
 
 from innkeep_sdk import File, Problem
-from innkeep_sdk.text import file_size
+from innkeep_sdk.text import file_key, file_size
 from innkeep_sdk.web import Access, Action, Block, Cell, Form, Input, Link, Meter, Page, Table, Visit
 
-from . import links, names
+from . import links
 from .cabinet import Cabinet, Config, Stored
 
 MOST_ROWS = 200
@@ -22,7 +22,7 @@ async def view(visit: Visit) -> list[Block]:
     bot, member, query = visit.bot, visit.asker.id, visit.values.get("q", "")
     cabinet = bot.need(Cabinet)
     everything, own = await cabinet.visible(member, visit.place), await cabinet.of_member(member)
-    files = [file for file in everything if names.key(query) in file.key]
+    files = [file for file in everything if file_key(query) in file.key]
     servers = {server.id: server.name for server in await bot.directory.servers(member)}
     linkable = links.public_url(bot) is not None
     rows: list[list[Cell]] = []

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from innkeep_sdk import Attachment, Call, Effect, Problem, tool
+from innkeep_sdk.text import file_key
 from msgspec import Meta
 
 from . import attachments, reading, writing
@@ -83,9 +84,7 @@ async def host_git(
 
 async def _attachment(call: Call, name: str) -> Attachment:
     shared = await call.attachments()
-    # Discord turns the spaces in a file's name into underscores.
-    wanted = name.casefold().replace(" ", "_")
-    chosen = next((one for one in shared if wanted in ("", one.name.casefold().replace(" ", "_"))), None)
+    chosen = next((one for one in shared if file_key(name) in ("", file_key(one.name))), None)
     if chosen is None:
         names = ", ".join(one.name for one in shared[:20]) or "nothing"
         raise Problem(f"There is no {name or 'attachment'} to save. Attached here: {names}.")

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from innkeep_sdk import Attachment, Call, Case, Effect, File, Media, Problem, Result, Tool, tool
 from innkeep_sdk.services import StoredFiles
+from innkeep_sdk.text import file_key
 from msgspec import Meta
 
 from .bubblewrap import FLOOD_BYTES, MB
@@ -135,9 +136,8 @@ async def _import(call: Call, pool: Pool, name: str) -> Result:
 def _chosen(shared: list[Attachment], name: str) -> list[Attachment]:
     if not name:
         return [attachment for attachment in shared if attachment.message == shared[0].message]
-    # Discord turns the spaces in a file's name into underscores.
-    wanted = PurePosixPath(name).name.casefold().replace(" ", "_")
-    return [attachment for attachment in shared if attachment.name.casefold().replace(" ", "_") == wanted][:1]
+    wanted = file_key(PurePosixPath(name).name)
+    return [attachment for attachment in shared if file_key(attachment.name) == wanted][:1]
 
 
 async def _stored(call: Call, name: str, shared: list[Attachment]) -> File:

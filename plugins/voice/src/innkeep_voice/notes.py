@@ -1,11 +1,11 @@
 """Notes: words are stored as they are heard, so that a crash loses none, and deleted once they are posted."""
 
-import re
 from datetime import datetime, timedelta
 from uuid import uuid4
 
 from innkeep_sdk import Bot, File, Gone, Id, Job, Member, Place, Post, Problem, Subject
 from innkeep_sdk.models import Prompt, UserEntry, estimate_tokens
+from innkeep_sdk.text import escape_markdown
 from msgspec import Struct
 
 MIGRATIONS = [
@@ -120,7 +120,7 @@ async def _publish(bot: Bot, place: Place, starter: Id, notes: list[Note], nonce
     transcript = "\n".join(lines)
     text = f"**Summary**\n{summary}\n\n**Transcript**\n"
     if len(transcript) <= _MOST_INLINE:
-        await bot.post(place, Post(text + re.sub(r"([\\*_~`|<\[])", r"\\\1", transcript), nonce=nonce))
+        await bot.post(place, Post(text + escape_markdown(transcript), nonce=nonce))
     else:
         file = File("transcript.txt", transcript.encode(), "text/plain")
         await bot.post(place, Post(text + "It is attached.", files=(file,), nonce=nonce))

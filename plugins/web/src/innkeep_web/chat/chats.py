@@ -7,10 +7,10 @@ from datetime import datetime, timedelta
 
 import anyio
 import msgspec
-from innkeep_sdk import Bot, File, Gone, Id, Problem
+from innkeep_sdk import Bot, File, Gone, Id, Problem, new_id
 from innkeep_sdk.text import file_size
 
-from .entries import Attached, Chat, Entry, Part, new_id
+from .entries import Attached, Chat, Entry, Part
 
 CHANGED = "web/changed"
 MOST_CHATS = 200

@@ -1,7 +1,5 @@
 """What a chat is made of. These structs are stored as JSON, so only add to them."""
 
-import secrets
-import time
 from datetime import datetime
 from typing import TypeAlias
 
@@ -73,8 +71,3 @@ class Chat(Struct, frozen=True):
     unread: bool
     claimed: datetime | None
     """While a member's message is being answered: when that process was last known to be running."""
-
-
-def new_id() -> str:
-    """Cannot be guessed, and sorts in order of creation."""
-    return f"{time.time_ns():016x}{secrets.token_hex(8)}"
