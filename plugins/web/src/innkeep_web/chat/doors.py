@@ -70,7 +70,7 @@ async def _show(exchange: Exchange) -> Response:
 
 
 async def _events(exchange: Exchange) -> Response:
-    return live.stream(exchange, _surface(exchange).chats, await _own_if_any(exchange))
+    return live.Events(exchange, _surface(exchange).chats, await _own_if_any(exchange))
 
 
 def _title(text: str) -> str:

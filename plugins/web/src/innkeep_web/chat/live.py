@@ -4,10 +4,11 @@ from collections.abc import AsyncIterator
 
 import anyio
 import msgspec
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import PlainTextResponse, StreamingResponse
+from starlette.types import Receive, Scope, Send
 
 from .. import sessions
-from ..exchange import Exchange, Refused
+from ..exchange import Exchange
 from ..layout import drawn
 from .chats import HEARTBEAT_SECONDS, Chats
 from .entries import Chat, Entry
@@ -25,11 +26,20 @@ async def entry_html(exchange: Exchange, chats: Chats, entry: Entry) -> str:
     return await drawn(exchange, "entry.html", entry=entry, alive=chats.alive)
 
 
-def stream(exchange: Exchange, chats: Chats, chat: Chat | None) -> Response:
-    if chats.watchers(exchange.visitor.id) >= MOST_STREAMS:
-        raise Refused(429, f"You have {MOST_STREAMS} chat pages open, which is the most.")
-    events = _Stream(exchange, chats, chat).events()
-    return StreamingResponse(events, media_type="text/event-stream", headers={"x-accel-buffering": "no"})
+class Events(StreamingResponse):
+    def __init__(self, exchange: Exchange, chats: Chats, chat: Chat | None) -> None:
+        super().__init__((), media_type="text/event-stream", headers={"x-accel-buffering": "no"})
+        self._chats, self._member, self._stream = chats, exchange.visitor.id, _Stream(exchange, chats, chat)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Checked and counted with no wait between, or pages that open together would all pass.
+        if self._chats.watchers(self._member) >= MOST_STREAMS:
+            refusal = PlainTextResponse(f"You have {MOST_STREAMS} chat pages open, which is the most.", 429)
+            await refusal(scope, receive, send)
+            return
+        with self._chats.watching(self._member) as bell:
+            self.body_iterator = self._stream.events(bell)
+            await super().__call__(scope, receive, send)
 
 
 class _Stream:
@@ -45,21 +55,20 @@ class _Stream:
         session = await sessions.find(bot, self._exchange.cookie())
         return session is not None and await bot.directory.asker(session.member) is not None
 
-    async def events(self) -> AsyncIterator[bytes]:
+    async def events(self, bell: anyio.Semaphore) -> AsyncIterator[bytes]:
         clock = self._exchange.bot.clock
         checked = clock.now()
-        with self._chats.watching(self._exchange.visitor.id) as bell:
-            yield b"retry: 1000\n\n"
-            while True:
-                if (clock.now() - checked).total_seconds() > RECHECK_SECONDS:
-                    checked = clock.now()
-                    if not await self._admitted():
-                        yield _event("leave", "/")
-                        return
-                yield b"".join(await self._changes()) or b":\n\n"
-                # The timeout covers a lost signal, and a writer whose process has died.
-                with anyio.move_on_after(HEARTBEAT_SECONDS):
-                    await bell.acquire()
+        yield b"retry: 1000\n\n"
+        while True:
+            if (clock.now() - checked).total_seconds() > RECHECK_SECONDS:
+                checked = clock.now()
+                if not await self._admitted():
+                    yield _event("leave", "/")
+                    return
+            yield b"".join(await self._changes()) or b":\n\n"
+            # The timeout covers a lost signal, and a writer whose process has died.
+            with anyio.move_on_after(HEARTBEAT_SECONDS):
+                await bell.acquire()
 
     async def _changes(self) -> list[bytes]:
         # Read before the entries, so that "no longer busy" never arrives ahead of the answer's end.
