@@ -113,3 +113,21 @@ async def test_secrets_are_sealed_per_plugin_under_a_key_outside_the_store(plugi
     async with open_inn(**options, env={"INNKEEP_SECRET_KEY": "0" * 64}) as inn:
         with pytest.raises(Problem, match="another key"):
             await inn.bot_of("p").secrets.get("token")
+
+
+async def test_duckdb_lets_go_of_old_blocks_and_can_still_use_all_its_memory(monkeypatch):
+    monkeypatch.setattr("innkeep_core.store.duck.TRIM_EVERY", 3)
+    async with open_inn() as inn:
+        store, cached = inn.bot.store, "SELECT sum(memory_usage_bytes) / 1048576 FROM duckdb_memory()"
+        await store.execute(
+            "CREATE TABLE core.big (text TEXT USING COMPRESSION uncompressed);"
+            "INSERT INTO core.big SELECT repeat(md5(i::TEXT), 10) FROM range(200000) t(i); CHECKPOINT"
+        )
+        whole = "SELECT count(DISTINCT text) FROM core.big"
+        assert await store.value(whole) == 200_000
+        assert await store.value(cached) > 50
+
+        for _ in range(3):
+            await store.insert("core.big", ["text"], [["more"]])
+        assert await store.value(cached) < 30
+        assert await store.value(whole) == 200_001

@@ -27,7 +27,7 @@ class Lifespan:
         self._halt = anyio.Event()
         self._scope = anyio.CancelScope()
         self._group: TaskGroup | None = None
-        self._tasks: dict[anyio.CancelScope, anyio.Event] = {}
+        self._tasks: dict[anyio.CancelScope, anyio.Event | None] = {}
         self._failure: BaseException | None = None
         self._stopping = False
 
@@ -71,9 +71,11 @@ class Lifespan:
                 self.tried.set()
                 self.up.set()
                 await self._halt.wait()
-                for scope in self._tasks:
+                ending = {scope: anyio.Event() for scope in self._tasks}
+                self._tasks |= ending
+                for scope in ending:
                     scope.cancel()
-                for done in list(self._tasks.values()):
+                for done in ending.values():
                     await done.wait()
             self._group.cancel_scope.cancel()
 
@@ -81,7 +83,7 @@ class Lifespan:
         if self._group is None:
             raise Problem(f"The {self.plugin.name} plugin is restarting. Try again in a moment.")
         scope = anyio.CancelScope()
-        self._tasks[scope] = anyio.Event()
+        self._tasks[scope] = None
         self._group.start_soon(self._task, scope, work, vital)
 
     async def _task(
@@ -102,7 +104,8 @@ class Lifespan:
                 starting = self.plugin.state != "running"
                 self._group.cancel_scope.deadline = anyio.current_time() + (0 if starting else STOP_SECONDS)
         finally:
-            self._tasks.pop(scope).set()
+            if done := self._tasks.pop(scope):
+                done.set()
 
     async def stop(self) -> None:
         self._stopping = True

@@ -17,6 +17,15 @@ from .statements import Answer, Database, Snapshot, Transaction, Unavailable, cl
 T = TypeVar("T")
 
 READERS = 3
+KEPT_MIB, TRIM_EVERY = 24, 500
+SETTINGS = {
+    # As PostgreSQL has them.
+    "TimeZone": "'UTC'",
+    "default_null_order": "'NULLS_LAST_ON_ASC_FIRST_ON_DESC'",
+    "integer_division": "true",
+    # With more keys than this, ON CONFLICT and `= ANY` read the whole table, and not its index.
+    "dynamic_or_filter_threshold": "20000",
+}
 WRITES = re.compile(r"\b(INSERT|UPDATE|DELETE|nextval)\b", re.IGNORECASE)
 
 
@@ -56,6 +65,7 @@ class Duck(Database):
         self._threads = anyio.CapacityLimiter(READERS + 2)
         self._types: dict[str, dict[str, str]] = {}
         self._invalid = False
+        self._inserts = 0
 
     def connect(self) -> None:
         options: dict[str, Any] = {
@@ -64,9 +74,7 @@ class Duck(Database):
             "allocator_background_threads": True,
         }
         self.writer = duckdb.connect(self._path, config=options)
-        self.writer.execute(
-            "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL default_null_order = 'NULLS_LAST_ON_ASC_FIRST_ON_DESC'; SET GLOBAL integer_division = true"
-        )
+        self.writer.execute("".join(f"SET GLOBAL {name} = {value};" for name, value in SETTINGS.items()))
         self._readers = [self.writer.cursor() for _ in range(READERS)]
         self._invalid = False
 
@@ -142,7 +150,28 @@ class Duck(Database):
     ) -> int:
         await self._recover()
         async with self._writing:
+            self._inserts += 1
+            if self._inserts >= TRIM_EVERY:
+                await self._trim()
             return await self.in_thread(self.insert_now, table, columns, list(rows), then)
+
+    async def _trim(self) -> None:
+        """DuckDB caches every block that it writes, up to its limit. A moment under a lower one drops the oldest.
+
+        A query would run out of memory meanwhile, so this waits for a time when none runs.
+        """
+
+        def squeeze() -> None:
+            with suppress(duckdb.OutOfMemoryException):
+                self.writer.execute(f"SET memory_limit = '{KEPT_MIB}MiB'")
+            self.writer.execute(f"SET memory_limit = '{self._memory_mib}MiB'")
+
+        if self._reading.value == READERS and not self._snapshotting.locked():
+            self._inserts = 0
+            async with AsyncExitStack() as stack:
+                for _ in range(READERS):
+                    await stack.enter_async_context(self._reading)
+                await self.in_thread(squeeze)
 
     @asynccontextmanager
     async def transaction(self, lock: str = "") -> AsyncIterator[Transaction]:

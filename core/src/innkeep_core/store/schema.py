@@ -23,7 +23,7 @@ CREATE TABLE core.receipts (
     digest TEXT NOT NULL, parent TEXT, process TEXT NOT NULL);
 CREATE TABLE core.records (
     id TEXT NOT NULL, place TEXT NOT NULL, server TEXT, created TIMESTAMPTZ NOT NULL,
-    messages TEXT[] NOT NULL, subjects TEXT[] NOT NULL, body TEXT NOT NULL);
+    messages TEXT[] NOT NULL, subjects TEXT[] NOT NULL, body TEXT NOT NULL{as_is});
 """
 
 # DuckDB skips blocks by these time-ordered ids, and would have to keep an index in memory.
@@ -41,4 +41,7 @@ CREATE INDEX ON core.jobs (run_at);
 
 
 def migrations(dialect: str) -> list[str]:
-    return [TABLES + (POSTGRES_INDEXES if dialect == "postgres" else "")]
+    if dialect == "postgres":
+        return [TABLES.format(as_is="") + POSTGRES_INDEXES]
+    # Or DuckDB would unpack every conversation to read one.
+    return [TABLES.format(as_is=" USING COMPRESSION uncompressed")]
