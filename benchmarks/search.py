@@ -12,11 +12,11 @@ import argparse
 import json
 import os
 import random
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Awaitable, Callable, Iterator
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
@@ -24,6 +24,8 @@ from pathlib import Path
 import anyio
 import msgspec
 import numpy as np
+import psutil
+from _postgres import durable_postgres
 from innkeep_sdk import events
 from innkeep_sdk.settings import WATCHED
 from innkeep_sdk.testing import Inn, open_inn
@@ -93,9 +95,16 @@ def time_import(exports: Path, home: Path, size: int) -> None:
     parsing = time.perf_counter() - began
     command = [Path(sys.executable).with_name("innkeep"), "history", "import", exports, "--no-wait"]
     began = time.perf_counter()
-    subprocess.run(command, env=os.environ | {"INNKEEP_HOME": str(home)}, check=True)
+    importing, peak = psutil.Popen(command, env=os.environ | {"INNKEEP_HOME": str(home)}), 0
+    while importing.poll() is None:
+        peak = max(peak, importing.memory_info().rss)
+        time.sleep(0.05)
     taken = time.perf_counter() - began
-    print(f"import               {size / taken:10,.0f} messages/s   (target 20,000)")
+    if importing.returncode:
+        raise SystemExit("The import failed.")
+    print(
+        f"import               {size / taken:10,.0f} messages/s   (target 20,000; at most {peak >> 20} MiB)"
+    )
     print(
         f"  json.loads alone   {size / parsing:10,.0f} messages/s   ({taken / parsing:.1f}× as fast)",
         flush=True,
@@ -114,7 +123,7 @@ async def latency(label: str, search: Callable[[str], Awaitable[object]], querie
     return float(slow)
 
 
-async def time_searches(inn: Inn, chatter: Chatter, count: int) -> None:
+async def time_searches(inn: Inn, chatter: Chatter, count: int, meaning: bool) -> None:
     bot = inn.bot_of("search")
     archive, queries = bot.need(Archive), [chatter.query() for _ in range(count)]
     allowed = [f"discord:{10**16 + channel}" for channel in range(0, CHANNELS, 2)]
@@ -126,7 +135,11 @@ async def time_searches(inn: Inn, chatter: Chatter, count: int) -> None:
         sql = f"SELECT id FROM search.messages WHERE channel = ANY($1) ORDER BY {score} DESC LIMIT 10"
         return await bot.store.rows(sql, allowed, *words)
 
-    by_meaning = await fill_vectors(archive)
+    by_meaning = meaning and await fill_vectors(archive)
+    if bot.store.dialect == "postgres":
+        await bot.store.execute(
+            "VACUUM ANALYZE"
+        )  # As autovacuum would have, over the years of such a history.
     baseline = await latency("ILIKE (baseline)", scan, queries[:20])
     print()
     slow = await latency("by words", lambda q: archive.search(q, within, 10, by_meaning=False), queries)
@@ -138,6 +151,13 @@ async def time_searches(inn: Inn, chatter: Chatter, count: int) -> None:
     if by_meaning:
         slow = await latency("words and meaning", lambda q: archive.search(q, within, 10), queries)
         print(f"(target 150; {baseline / slow:.0f}× the baseline's speed)", flush=True)
+        few = Filter(frozenset(allowed[:2]))
+        await latency("  in two channels", lambda q: archive.search(q, few, 10), queries)
+        print("(a hundredth of the messages)", flush=True)
+    resident = psutil.Process().memory_info()
+    print(
+        f"memory by now: {(resident.rss - resident.shared) >> 20} MiB, and {resident.shared >> 20} of mapped files"
+    )
 
 
 async def fill_vectors(archive: Archive) -> bool:
@@ -176,7 +196,7 @@ async def time_intake(inn: Inn, chatter: Chatter, count: int) -> None:
 
 async def time_running(home: Path, store: str | None, chatter: Chatter, options: argparse.Namespace) -> None:
     async with open_inn("search", home=home, store_url=store) as inn:
-        await time_searches(inn, chatter, options.queries)
+        await time_searches(inn, chatter, options.queries, not options.words)
         await time_intake(inn, chatter, min(options.size, 20_000))
 
 
@@ -184,15 +204,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=1_000_000, help="messages")
     parser.add_argument("--queries", type=int, default=300)
-    parser.add_argument("--store", help="the URL of an empty PostgreSQL database")
+    parser.add_argument("--postgres", action="store_true", help="on a PostgreSQL server that it starts")
+    parser.add_argument("--words", action="store_true", help="leave out search by meaning")
     options, chatter = parser.parse_args(), Chatter()
-    with tempfile.TemporaryDirectory() as exports, tempfile.TemporaryDirectory() as home:
-        if options.store:
-            Path(home, "config.toml").write_text(f"[store]\nurl = {json.dumps(options.store)}\n")
+    with ExitStack() as stack:
+        exports, home = (stack.enter_context(tempfile.TemporaryDirectory()) for _ in range(2))
+        store = stack.enter_context(durable_postgres()).new_database() if options.postgres else None
+        if store:
+            Path(home, "config.toml").write_text(f"[store]\nurl = {json.dumps(store)}\n")
         write_exports(Path(exports), options.size, chatter)
-        print(f"{options.size:,} messages in {'PostgreSQL' if options.store else 'DuckDB'}", flush=True)
+        print(f"{options.size:,} messages in {'PostgreSQL' if store else 'DuckDB'}", flush=True)
         time_import(Path(exports), Path(home), options.size)
-        anyio.run(time_running, Path(home), options.store, chatter, options)
+        anyio.run(time_running, Path(home), store, chatter, options)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ from statistics import mean
 
 import anyio
 import numpy as np
+from _postgres import durable_postgres
 from innkeep_sdk import bare_id
 from innkeep_search.index import rarity
 from innkeep_search.question import understand
@@ -180,15 +181,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--size", type=int, help="use only the first conversations")
-    parser.add_argument("--store", help="the URL of an empty PostgreSQL database")
+    parser.add_argument("--postgres", action="store_true", help="on a PostgreSQL server that it starts")
     parser.add_argument("--fit", action="store_true")
     options = parser.parse_args()
     conversations = load(options.data)[: options.size]
     with tempfile.TemporaryDirectory() as folder:
         if options.fit:
             anyio.run(fit, conversations, Path(folder))
+        elif options.postgres:
+            with durable_postgres() as server:
+                measure(conversations, Path(folder), server.new_database())
         else:
-            measure(conversations, Path(folder), options.store)
+            measure(conversations, Path(folder), None)
 
 
 if __name__ == "__main__":
