@@ -19,7 +19,7 @@ from .output import Button, Card, Delivered, File, Poll, Post, Select, Source
 from .rules import MEMBERS, OWNER, READ_ONLY, Arguments, Case, Ceiling, Effect, Who, permission
 from .settings import Setting
 from .signatures import ChannelArg, MemberArg, RoleArg
-from .storage import Copy, Sql, Store, Subject
+from .storage import Copy, Sql, Store, Subject, postgres_indexes
 from .surfaces import NOT_VISIBLE, Surface
 from .tools import Call, Command, Result, Tool, tool
 from .turns import Context, Outcome, Request, Turn, Verdict
@@ -99,6 +99,7 @@ __all__ = [
     "hookspec",
     "new_id",
     "permission",
+    "postgres_indexes",
     "settings",
     "surface_of",
     "time_limit",

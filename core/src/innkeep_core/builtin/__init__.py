@@ -35,7 +35,7 @@ class Builtin:
 
     @hookimpl
     def register_migrations(self, bot: Bot) -> Sequence[str]:
-        return schema.migrations(bot.store.dialect)
+        return schema.migrations(bot.store)
 
     @hookimpl
     def register_jobs(self) -> Sequence[JobHandler]:

@@ -1,5 +1,7 @@
 """The kernel's own tables."""
 
+from innkeep_sdk import Store, postgres_indexes
+
 TABLES = """
 CREATE TABLE core.settings (
     name TEXT, scope TEXT, parent TEXT, server TEXT, value TEXT NOT NULL, kept BOOLEAN NOT NULL,
@@ -26,22 +28,20 @@ CREATE TABLE core.records (
     messages TEXT[] NOT NULL, subjects TEXT[] NOT NULL, body TEXT NOT NULL{as_is});
 """
 
-# DuckDB skips blocks by these time-ordered ids, and would have to keep an index in memory.
-POSTGRES_INDEXES = """
-CREATE UNIQUE INDEX ON core.receipts (id);
-CREATE INDEX ON core.receipts (server, id);
-CREATE INDEX ON core.receipts (member, id);
-CREATE INDEX ON core.receipts (turn);
-CREATE UNIQUE INDEX ON core.records (id);
-CREATE INDEX ON core.records (place);
-CREATE INDEX ON core.records USING gin (messages);
-CREATE INDEX ON core.blobs (message);
-CREATE INDEX ON core.jobs (run_at);
-"""
+INDEXES = {
+    "settings": ("scope", "parent", "server"),
+    "blobs": ("message", "member", "place", "server"),
+    "jobs": ("run_at",),
+    "receipts": ("id", "server, id", "member, id", "place", "parent", "turn"),
+}
 
 
-def migrations(dialect: str) -> list[str]:
-    if dialect == "postgres":
-        return [TABLES.format(as_is="") + POSTGRES_INDEXES]
+def migrations(store: Store) -> list[str]:
     # Or DuckDB would unpack every conversation to read one.
-    return [TABLES.format(as_is=" USING COMPRESSION uncompressed")]
+    first = TABLES.format(as_is=" USING COMPRESSION uncompressed" if store.dialect == "duckdb" else "")
+    for table, keys in INDEXES.items():
+        first += postgres_indexes(store, f"core.{table}", *keys)
+    first += postgres_indexes(store, "core.records", "place, id", "server", arrays=("messages", "subjects"))
+    if store.dialect == "postgres":
+        first += "; CREATE INDEX ON core.receipts (process) WHERE outcome = 'running'"
+    return [first]

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from importlib import import_module
 
 import anyio.to_thread
-from innkeep_sdk import Bot, Check, Id, Proposal, Review, Subject, hookimpl
+from innkeep_sdk import Bot, Check, Id, Proposal, Review, Subject, hookimpl, postgres_indexes
 from innkeep_sdk.cli import Console
 from innkeep_sdk.settings import WATCHED
 
@@ -21,8 +21,9 @@ def register_config() -> type[Config]:
 
 
 @hookimpl
-def register_migrations() -> list[str]:
-    return ledger.MIGRATIONS
+def register_migrations(bot: Bot) -> list[str]:
+    first, *later = ledger.MIGRATIONS
+    return [first + postgres_indexes(bot.store, "discord.dms", "message"), *later]
 
 
 @hookimpl

@@ -3,7 +3,7 @@
 from base64 import b64encode
 from collections.abc import AsyncIterator, Sequence
 
-from innkeep_sdk import Asker, Bot, Command, Context, Id, Subject, Tool, Turn, hookimpl
+from innkeep_sdk import Asker, Bot, Command, Context, Id, Subject, Tool, Turn, hookimpl, postgres_indexes
 from innkeep_sdk.services import StoredFiles
 from innkeep_sdk.text import file_size
 from innkeep_sdk.web import Page, Route
@@ -26,8 +26,9 @@ def register_config() -> type[Config]:
 
 
 @hookimpl
-def register_migrations() -> Sequence[str]:
-    return MIGRATIONS
+def register_migrations(bot: Bot) -> list[str]:
+    first, *later = MIGRATIONS
+    return [first + postgres_indexes(bot.store, "files.stored", "member", "server"), *later]
 
 
 @hookimpl

@@ -18,6 +18,7 @@ from innkeep_sdk import (
     Turn,
     events,
     hookimpl,
+    postgres_indexes,
 )
 
 from . import recall, wording
@@ -43,8 +44,12 @@ POLICIES = {
 
 
 @hookimpl
-def register_migrations() -> Sequence[str]:
-    return MIGRATIONS
+def register_migrations(bot: Bot) -> list[str]:
+    first, *later = MIGRATIONS
+    return [
+        first + postgres_indexes(bot.store, "memory.notes", "member", arrays=["subjects", "messages"]),
+        *later,
+    ]
 
 
 @hookimpl

@@ -20,6 +20,7 @@ from innkeep_sdk import (
     Verdict,
     events,
     hookimpl,
+    postgres_indexes,
     time_limit,
 )
 from innkeep_sdk.web import Page
@@ -40,10 +41,14 @@ def register_config() -> type[Struct]:
 
 @hookimpl
 def register_migrations(bot: Bot) -> list[str]:
-    indexes = (
-        "CREATE INDEX ON monitor.decisions (place, created); CREATE INDEX ON monitor.decisions (message)"
-    )
-    return [MIGRATIONS[0] + indexes * (bot.store.dialect == "postgres"), *MIGRATIONS[1:]]
+    first, *later = MIGRATIONS
+    return [
+        first
+        + postgres_indexes(
+            bot.store, "monitor.decisions", "place, created", "message", "author", "parent", "server"
+        ),
+        *later,
+    ]
 
 
 @hookimpl

@@ -23,7 +23,7 @@ from innkeep_sdk import (
 from innkeep_sdk.settings import WATCHED
 
 from . import crawling
-from .archive import MIGRATIONS, POSTGRES_INDEXES, Archive, expire_messages, scrub_index
+from .archive import Archive, expire_messages, migrations, scrub_index
 from .cli import history
 from .controls import COMMANDS, history_opt_out, index
 from .crawling import Crawler
@@ -67,7 +67,7 @@ def register_settings() -> list[Setting[Any]]:
 
 @hookimpl
 def register_migrations(bot: Bot) -> list[str]:
-    return [MIGRATIONS[0] + (POSTGRES_INDEXES if bot.store.dialect == "postgres" else ""), *MIGRATIONS[1:]]
+    return migrations(bot.store)
 
 
 @hookimpl

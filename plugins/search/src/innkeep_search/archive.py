@@ -7,7 +7,7 @@ from importlib import import_module
 
 import anyio
 from anyio.to_thread import run_sync
-from innkeep_sdk import Bot, Id, Job, Problem, Sql
+from innkeep_sdk import Bot, Id, Job, Problem, Sql, Store, postgres_indexes
 from msgspec import Struct
 from msgspec.structs import astuple
 
@@ -32,17 +32,17 @@ MIGRATIONS = [
         oldest TEXT, extra INTEGER NOT NULL, state TEXT NOT NULL, cause TEXT NOT NULL);
     """
 ]
-# DuckDB finds these by scanning columns, and an index there would only slow imports.
-POSTGRES_INDEXES = """
-    CREATE UNIQUE INDEX messages_seq ON search.messages (seq);
-    CREATE INDEX messages_time ON search.messages (channel, "at");
-    CREATE INDEX messages_author ON search.messages (author_id);
-    CREATE INDEX channels_server ON search.channels (server);
-"""
-
 MAX_QUERY = 2000
 # Up to this many messages, an erasure rewrites the index before it returns.
 _QUICK_REBUILD = 100_000
+
+
+def migrations(store: Store) -> list[str]:
+    first, *later = MIGRATIONS
+    first += postgres_indexes(store, "search.messages", "seq", 'channel, "at"', "author_id")
+    first += postgres_indexes(store, "search.channels", "server", "parent")
+    first += postgres_indexes(store, "search.deleted", "channel")
+    return [first, *later]
 
 
 class Found(Struct):

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Literal
 
-from innkeep_sdk import Bot, Id, Job, Problem, Sql, Subject
+from innkeep_sdk import Bot, Id, Job, Problem, Sql, Store, Subject, postgres_indexes
 
 # A row's `id` is random, and is what buttons and the scheduler name. Its `number` is what its member types.
 MIGRATIONS = [
@@ -12,7 +12,6 @@ MIGRATIONS = [
         id TEXT PRIMARY KEY, member TEXT NOT NULL, number INTEGER NOT NULL, name TEXT NOT NULL,
         place TEXT NOT NULL, parent TEXT, server TEXT, role TEXT, text TEXT NOT NULL,
         created TIMESTAMPTZ NOT NULL, due TIMESTAMPTZ NOT NULL, state TEXT NOT NULL);
-    CREATE INDEX reminders_member ON tasks.reminders (member);
     CREATE TABLE tasks.schedules (
         id TEXT PRIMARY KEY, member TEXT NOT NULL, number INTEGER NOT NULL, name TEXT NOT NULL,
         place TEXT NOT NULL, parent TEXT, server TEXT, prompt TEXT NOT NULL, cron TEXT NOT NULL,
@@ -46,6 +45,13 @@ EXPORTED = {
 BRIEFLY, LONG = timedelta(days=7), timedelta(days=90)
 
 Numbered = Literal["reminders", "schedules", "jobs"]
+
+
+def migrations(store: Store) -> list[str]:
+    first, *later = MIGRATIONS
+    for table in EXPORTED:
+        first += postgres_indexes(store, f"tasks.{table}", "member", "place", "parent", "server")
+    return [first + postgres_indexes(store, "tasks.tasks", "assignee"), *later]
 
 
 async def next_number(sql: Sql, table: Numbered, member: Id) -> int:

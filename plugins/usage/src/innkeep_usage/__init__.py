@@ -19,6 +19,7 @@ from innkeep_sdk import (
     Subject,
     Tool,
     hookimpl,
+    postgres_indexes,
     time_limit,
 )
 from innkeep_sdk.cli import Console
@@ -45,8 +46,8 @@ def register_config() -> type[Struct]:
 
 @hookimpl
 def register_migrations(bot: Bot) -> list[str]:
-    indexes = "CREATE INDEX ON usage.ledger (server, created); CREATE INDEX ON usage.ledger (member)"
-    return [MIGRATIONS[0] + indexes * (bot.store.dialect == "postgres"), *MIGRATIONS[1:]]
+    first, *later = MIGRATIONS
+    return [first + postgres_indexes(bot.store, "usage.ledger", "server, created", "member"), *later]
 
 
 @hookimpl

@@ -19,6 +19,7 @@ from innkeep_sdk import (
     Verdict,
     events,
     hookimpl,
+    postgres_indexes,
     time_limit,
 )
 from innkeep_sdk.settings import CONTEXT
@@ -46,8 +47,12 @@ def register_settings() -> list[Setting[Any]]:
 
 
 @hookimpl
-def register_migrations() -> list[str]:
-    return notes.MIGRATIONS
+def register_migrations(bot: Bot) -> list[str]:
+    first, *later = notes.MIGRATIONS
+    return [
+        first + postgres_indexes(bot.store, "voice.notes", "meeting", "member", "place", "server"),
+        *later,
+    ]
 
 
 @hookimpl
