@@ -204,3 +204,11 @@ async def test_allowing_everyone_shuts_nobody_out(server):
     await server.mod.slash("/allowed-roles", roles="@everyone")
     await server.mod.slash("/tool-roles", tool="people", roles="everyone")
     assert "Members: 7" in await server.alice.slash("/people")
+
+
+async def test_a_large_roster_is_not_read_again_for_each_who_asks(server):
+    for number in range(1000):
+        server.add_member(f"m{number}")
+    for person in (server.alice, server.bob, server.mod):
+        assert "Members: 1007. Page 21" in await person.slash("/people", page=21)
+    assert len(server.discord.sent("GET", f"/guilds/{server.id}/members$")) == 2

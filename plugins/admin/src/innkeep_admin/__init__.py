@@ -12,6 +12,7 @@ from .forgetting import forget, held_on
 from .looking import people, server_structure
 from .named_settings import SIMPLE, block, ignore
 from .reshaping import plans, server_act, server_plan
+from .rosters import Rosters
 from .running import ENDED, Runs, run_plan
 from .watching import channels
 
@@ -47,6 +48,7 @@ async def expire(bot: Bot, job: Job) -> datetime:
 @hookimpl
 async def lifespan(bot: Bot) -> AsyncIterator[None]:
     bot.offer(Runs, Runs())
+    bot.offer(Rosters, Rosters(bot))
     if bot.serving:
         await bot.scheduler.add(expire, "", bot.clock.now() + SWEEP, replace=False)
     yield

@@ -10,7 +10,8 @@ from .audience import server_of
 from .diffs import Wording, channel_traits, role_traits
 from .layout import CATEGORY, Channel, Person
 from .reshaping import FOR_ADMINISTRATORS
-from .survey import find_person, look_up, roster, survey
+from .rosters import Rosters
+from .survey import find_person, look_up, survey
 from .values import find_role
 from .watching import ONLY_SHARED
 
@@ -83,7 +84,7 @@ async def people(
             raise Problem("That member has left the server.")
         return _line(person, roles)
     wanted = snowflake((await find_role(call, role)).id) if role else guild
-    found = [one for one in await roster(bot, guild) if wanted == guild or wanted in one.roles]
+    found = [one for one in await bot.need(Rosters).of(guild) if wanted == guild or wanted in one.roles]
     pages = max(1, -(-len(found) // PAGE))
     if page > pages:
         raise Problem(f"The roster ends at page {pages}.")
