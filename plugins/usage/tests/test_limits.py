@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import anyio
 import pytest
 from innkeep_sdk import Problem
@@ -166,6 +168,26 @@ async def test_two_processes_share_one_limit(postgres):
             lambda: sum(bool(reply.outcome) for inn in (one, two) for reply in inn.surface.replies) == 20
         )
         assert await spent(one) == pytest.approx(2.1)
+
+
+async def test_a_request_that_ends_while_postgres_is_away_is_booked_once_afterwards(postgres):
+    async def restarting(prompt):
+        await anyio.to_thread.run_sync(postgres.stop)
+        await anyio.to_thread.run_sync(postgres.start)
+        return costing(1)
+
+    async with opened(postgres.new_database(), strict=False) as inn:
+        await spend(inn, inn.alice, 0.5)
+        inn.model.script(restarting)
+        await inn.alice.ask("hi")
+        total = None
+        while total is None:
+            with suppress(Problem):  # Until the pool has found its connections dead.
+                total = await spent(inn)
+
+        assert total == 1.5
+        assert await inn.bot.store.value("SELECT count(*) FROM usage.holds") == 0
+        assert "Your 5-hour limit: 75% used" in (await inn.alice.call("/usage")).text
 
 
 async def test_the_pages_chart_a_servers_own_spending(store_url):

@@ -88,7 +88,7 @@ async def lifespan(bot: Bot) -> AsyncIterator[None]:
     book: Book = OwnBook(bot) if bot.store.dialect == "duckdb" else SharedBook(bot)
     if isinstance(book, OwnBook):
         await book.load()
-        bot.spawn(book.behind.run, vital=True)
+    bot.spawn(book.behind.run, vital=True)
     bot.offer(Book, book)
     if bot.serving:
         await bot.scheduler.add(tidy, "", bot.clock.now() + timedelta(days=1), replace=False)

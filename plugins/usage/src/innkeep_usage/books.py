@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 import anyio
-from innkeep_sdk import Bot, Id
+from innkeep_sdk import Bot, Id, WriteBehind
 from msgspec import Struct
 
 from .limits import Account, Limit
@@ -23,6 +23,7 @@ MIGRATIONS = [
     CREATE TABLE usage.resets (member TEXT, server TEXT, banked INTEGER NOT NULL, PRIMARY KEY (member, server));
     """
 ]
+WRITE_BEHIND_SECONDS = 0.2
 HOLD_LAPSES = timedelta(minutes=15)
 """For a request that is never settled, as when its process dies."""
 
@@ -45,6 +46,7 @@ class Line(Struct, frozen=True):
 class Book(ABC):
     def __init__(self, bot: Bot) -> None:
         self._bot, self.resetting = bot, anyio.Lock()
+        self.behind = WriteBehind(bot, self._write, WRITE_BEHIND_SECONDS)
 
     @abstractmethod
     async def read(self, keys: Sequence[str]) -> dict[str, Account]: ...
@@ -67,8 +69,12 @@ class Book(ABC):
     @abstractmethod
     async def clear(self, keys: Sequence[str]) -> None: ...
 
-    async def flush(self) -> None:  # noqa: B027
+    @abstractmethod
+    async def _write(self) -> None: ...
+
+    async def flush(self) -> None:
         """Make the ledger in the store complete."""
+        await self.behind.flush()
 
     async def tidy(self) -> None:
         now = self._bot.clock.now()

@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from innkeep_sdk import Bot, WriteBehind
+from innkeep_sdk import Bot
 from msgspec.structs import astuple, replace
 
 from .books import HOLD_LAPSES, Book, Line
 from .limits import Account, Limit
-
-WRITE_BEHIND_SECONDS = 0.2
 
 
 class OwnBook(Book):
@@ -19,7 +17,6 @@ class OwnBook(Book):
         self._holds: dict[str, tuple[Sequence[str], float, datetime]] = {}
         self._changed: dict[str, Account] = {}
         self._lines: list[Line] = []
-        self.behind = WriteBehind(bot, self._write, WRITE_BEHIND_SECONDS)
 
     async def load(self) -> None:
         rows = await self._bot.store.rows("SELECT key, closes, spent, warned FROM usage.windows")
@@ -69,9 +66,6 @@ class OwnBook(Book):
         for key in keys:
             self._change(key, Account(closes=self._bot.clock.now()))
         await self.flush()
-
-    async def flush(self) -> None:
-        await self.behind.flush()
 
     async def _write(self) -> None:
         changed, lines, self._changed, self._lines = self._changed, self._lines, {}, []

@@ -5,6 +5,7 @@ Every model call counts against the overall cap, so no lock is kept while waitin
 
 from collections.abc import Sequence
 
+from innkeep_sdk import Bot, Problem
 from msgspec.structs import astuple
 
 from .books import HOLD_LAPSES, Book, Line
@@ -14,11 +15,12 @@ READ = """
     SELECT asked.key, w.closes, coalesce(w.spent, 0), coalesce(w.warned, false),
         (SELECT coalesce(sum(dollars), 0) FROM usage.holds WHERE asked.key = ANY(keys) AND lapses > $2 AND id <> $3)
     FROM unnest($1::text[]) asked (key) LEFT JOIN usage.windows w ON w.key = asked.key AND w.closes > $2"""
-# Limits always come in one order, so two of these cannot deadlock.
+# Limits always come in one order, so two of these cannot deadlock. With $16, it is done only if the hold is still there.
 SETTLE = """
-    WITH released AS (DELETE FROM usage.holds WHERE id = $13),
-    booked AS (INSERT INTO usage.ledger VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12))
-    INSERT INTO usage.windows AS w SELECT *, $11, false FROM unnest($14::text[], $15::timestamptz[])
+    WITH released AS (DELETE FROM usage.holds WHERE id = $13 RETURNING id),
+    due AS (SELECT WHERE NOT $16 OR EXISTS (TABLE released)),
+    booked AS (INSERT INTO usage.ledger SELECT $1::timestamptz, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12 FROM due)
+    INSERT INTO usage.windows AS w SELECT *, $11, false FROM due, unnest($14::text[], $15::timestamptz[])
     ON CONFLICT (key) DO UPDATE SET
         closes = CASE WHEN w.closes > $1 THEN w.closes ELSE excluded.closes END,
         spent = CASE WHEN w.closes > $1 THEN w.spent ELSE 0 END + excluded.spent,
@@ -27,6 +29,11 @@ SETTLE = """
 
 
 class SharedBook(Book):
+    def __init__(self, bot: Bot) -> None:
+        super().__init__(bot)
+        self._unsettled: dict[str, tuple[Sequence[Limit], Line | None]] = {}
+        """What an outage of the database kept from being stored."""
+
     async def read(self, keys: Sequence[str], but: str = "") -> dict[str, Account]:
         rows = await self._bot.store.rows(READ, keys, self._bot.clock.now(), but)
         return {key: Account(*account) for key, *account in rows}
@@ -40,12 +47,31 @@ class SharedBook(Book):
         return await self.read(keys, but=id)
 
     async def release(self, id: str) -> None:
-        await self._bot.store.execute("DELETE FROM usage.holds WHERE id = $1", id)
+        await self.settle(id, (), None)
 
-    async def settle(self, id: str, limits: Sequence[Limit], line: Line) -> dict[str, Account]:
+    async def settle(self, id: str, limits: Sequence[Limit], line: Line | None) -> dict[str, Account]:
+        try:
+            return await self._settle(id, limits, line, again=False)
+        except Problem:
+            self._unsettled[id] = limits, line
+            self.behind.soon()
+            return {}
+
+    async def _write(self) -> None:
+        for id, (limits, line) in list(self._unsettled.items()):
+            await self._settle(id, limits, line, again=True)
+            del self._unsettled[id]
+
+    async def _settle(
+        self, id: str, limits: Sequence[Limit], line: Line | None, again: bool
+    ) -> dict[str, Account]:
+        if line is None:
+            await self._bot.store.execute("DELETE FROM usage.holds WHERE id = $1", id)
+            return {}
         charged = limits if line.dollars else ()
         keys, closes = [one.key for one in charged], [line.created + one.span for one in charged]
-        rows = await self._bot.store.rows(SETTLE, *astuple(line), id, keys, closes)
+        # The first try may have been committed, with only its answer lost.
+        rows = await self._bot.store.rows(SETTLE, *astuple(line), id, keys, closes, again and bool(limits))
         return {key: Account(*window) for key, *window in rows}
 
     async def mark_warned(self, key: str) -> bool:
