@@ -1,5 +1,7 @@
 """Words on PostgreSQL, where a common word's messages are not all read."""
 
+from random import Random
+
 import pytest
 from innkeep_search.archive import Archive
 from innkeep_search.entries import Channel, Entry, Filter
@@ -13,10 +15,10 @@ async def archive(start, postgres):
         yield history.inn.bot_of("search").need(Archive)
 
 
-async def store(archive, channel, texts):
+async def store(archive, channel, texts, first=1):
     entries = [
         Entry(0, f"{channel.id}-{number}", channel.id, "test:1", "someone", 60_000 * number, text, None, "")
-        for number, text in enumerate(texts, 1)
+        for number, text in enumerate(texts, first)
     ]
     async with archive.writing() as writing:
         await writing.add([channel], entries)
@@ -38,6 +40,22 @@ async def test_among_common_words_a_rare_one_a_meeting_of_them_and_the_latest_ar
         e.text for e in await index.matching(["appl", "pear"], within, 5)
     }
     assert f"{HERE.id}-6004" in [entry.id for entry in await index.matching(["appl"], within, 5)]
+
+
+async def test_the_latest_are_those_written_last_and_not_those_stored_last(archive):
+    await store(archive, HERE, ["deploy"], first=5000)
+    index = await store(archive, HERE, ["deploy"] * 3000)
+
+    assert f"{HERE.id}-5000" in [entry.id for entry in await index.matching(["deploy"], Filter(), 3)]
+
+
+async def test_a_message_of_very_many_terms_is_indexed_by_its_first(archive):
+    chance = Random(1)
+    index = await store(
+        archive, HERE, ["apple " + "".join(chr(chance.randrange(0x4E00, 0x9FFF)) for _ in range(90_000))]
+    )
+
+    assert len(await index.matching(["appl"], Filter(), 3)) == 1
 
 
 async def test_a_word_is_as_rare_as_it_is_in_its_own_server(archive):

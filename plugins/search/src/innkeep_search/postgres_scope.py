@@ -1,6 +1,7 @@
 """How PostgreSQL's index keeps servers apart, so that a search costs what its own server holds."""
 
 from collections.abc import Sequence
+from itertools import islice
 from zlib import crc32
 
 from innkeep_sdk import Id, Store
@@ -8,6 +9,7 @@ from msgspec import Struct
 
 from .entries import Filter
 
+MOST_TERMS = 10_000
 WITHIN = """($1::bigint[] IS NULL OR scope = ANY($1)) AND ($2::text[] IS NULL OR channel = ANY($2))
     AND ($3::text[] IS NULL OR author_id = ANY($3)) AND "at" >= $4::bigint AND "at" < $5::bigint"""
 
@@ -18,8 +20,8 @@ def scope_of(server: Id | None) -> int:
 
 
 def document(terms: Sequence[str], scope: int) -> str:
-    """As a tsvector."""
-    return " ".join(_lexeme(term, f"{scope:x}") for term in terms)
+    """As a tsvector, which holds 1 MiB at most."""
+    return " ".join(_lexeme(term, f"{scope:x}") for term in islice(dict.fromkeys(terms), MOST_TERMS))
 
 
 class Scoped(Struct, frozen=True):

@@ -47,24 +47,21 @@ async def best(store: Store, terms: Sequence[str], scoped: Scoped, limit: int) -
         f"(words @@ ${number}::tsquery)::int * {rarity(total, counts[term]):f}::float8"
         for number, term in enumerate(held, 8)
     )
-    scores: dict[int, float] = {}
+    scores: dict[int, tuple[float, int]] = {}
 
-    async def read(query: str, after: int = 0) -> None:
+    async def read(query: str, since: int | None = None) -> None:
         rows = await store.rows(
-            f"""SELECT seq, ({score}) / (1 + length(words) / 200::float8) FROM (
-                SELECT seq, words FROM search_index.words WHERE words @@ $6::tsquery AND seq > $7 AND {WITHIN}
-                LIMIT {5 * _MOST_ROWS}) found ORDER BY 2 DESC, seq DESC LIMIT {limit}""",
-            *(*scoped.params, query, after, *each),
+            f"""SELECT seq, ({score}) / (1 + length(words) / 200::float8), "at" FROM (
+                SELECT seq, words, "at" FROM search_index.words WHERE words @@ $6::tsquery AND "at" >= $7 AND {WITHIN}
+                LIMIT {5 * _MOST_ROWS}) found ORDER BY 2 DESC, 3 DESC LIMIT {limit}""",
+            *(*scoped.params, query, since or scoped.within.after, *each),
         )
-        scores.update(rows)
+        scores.update((seq, (score, at)) for seq, score, at in rows)
 
     async def read_latest(query: str) -> None:
-        start = await store.value(
-            f"""SELECT seq FROM search_index.sample WHERE words @@ $6::tsquery AND {WITHIN}
-            ORDER BY seq + 0 DESC OFFSET {_MOST_ROWS // SAMPLE} LIMIT 1""",  # + 0 keeps it from walking all servers.
-            *(*scoped.params, query),
-        )
-        await read(query, start or 0)
+        start = f"""SELECT "at" FROM search_index.sample WHERE words @@ $6::tsquery AND {WITHIN}
+            ORDER BY "at" DESC OFFSET {_MOST_ROWS // SAMPLE} LIMIT 1"""
+        await read(query, await store.value(start, *scoped.params, query))
 
     common = each[rare:]
     if rare:
@@ -76,4 +73,4 @@ async def best(store: Store, terms: Sequence[str], scoped: Scoped, limit: int) -
     for query in common:
         if len(scores) < limit:
             await read_latest(query)
-    return sorted(scores, key=lambda seq: (scores[seq], seq), reverse=True)[:limit]
+    return sorted(scores, key=scores.__getitem__, reverse=True)[:limit]
