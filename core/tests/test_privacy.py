@@ -81,6 +81,7 @@ async def test_erased_text_leaves_the_files_within_a_day(tmp_path):
 
     async with open_inn(home=tmp_path) as inn:
         inn.model.otherwise = "OK"
+        await inn.advance(86400)  # By now, the weekly rewrite is planned.
         await inn.alice.ask("kTq9x-tulips")
         await inn.bob.ask("roses")
         await inn.alice.call("/forget-me", approve=True)
@@ -122,6 +123,16 @@ async def test_a_table_too_large_to_rewrite_is_named(postgres):
         await inn.bot.store.execute("CREATE TABLE core.large AS SELECT generate_series(1, 50000)")
         _, _, noted = await inn.cli("erase", "--member", "1", "--yes")
         assert "in the files of core.large: too large" in noted
+
+
+async def test_a_rewrite_waits_for_transactions_that_could_still_see_erased_rows(postgres, monkeypatch):
+    monkeypatch.setattr("innkeep_core.store.rewriting.PAUSE_SECONDS", 0)
+    async with open_inn(store_url=postgres.new_database()) as inn:
+        async with inn.kernel.store.snapshot() as backup:
+            await backup.open("SELECT 1")
+            code, _, noted = await inn.cli("erase", "--member", "1", "--yes")
+        assert (code, "still on the disk" in noted) == (0, True)
+        assert await inn.cli("erase", "--member", "1", "--yes") == (0, "Erased discord:1.\n", "")
 
 
 async def test_a_turn_under_way_in_another_process_stores_nothing_of_an_erased_member(postgres):

@@ -28,7 +28,7 @@ class StoreConfig(Struct, frozen=True):
     rewrite_mib: Annotated[
         int,
         Meta(ge=0, description="The largest PostgreSQL table that is locked and rewritten after erasures."),
-    ] = 4096
+    ] = 1024
 
 
 class Limits(Struct, frozen=True):

@@ -1,6 +1,6 @@
 """Exports and erasures across all plugins, and the tombstones that erasures leave."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Literal
 
 import msgspec
@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from .kernel import Kernel
 
 RETRY = timedelta(minutes=5)
-SCRUB_WITHIN = timedelta(hours=24)
+SCRUB_PERIOD = 12 * 3600
+"""Erasures of one period share a rewrite, at the end of the next."""
 
 
 class Privacy:
@@ -52,7 +53,8 @@ class Privacy:
             )
             # Added first, so that a crash in the middle is made good too.
             await scheduler.add(self.finish_erasures, "", now + RETRY, sql=sql)
-            await scheduler.add(self.scrub, "", now + SCRUB_WITHIN, replace=False, sql=sql)
+            due = datetime.fromtimestamp((now.timestamp() // SCRUB_PERIOD + 2) * SCRUB_PERIOD, UTC)
+            await scheduler.add(self.scrub, due.isoformat(), due, replace=False, sql=sql)
         self._tombstones[id] = now
         await self._kernel.signals.tell_others("erased", id)
         await self._kernel.events.caught_up()
@@ -91,8 +93,8 @@ class Privacy:
         """Returns a warning if erased text may be left."""
         left = await self._store.compact()
         return (
-            f"Erased text may stay in the files of {', '.join(left)}: too large to lock for a rewrite. "
-            "Raise store.rewrite_mib, or run pg_repack."
+            f"Erased text may stay in the files of {', '.join(left)}: too large to lock, or for the disk to hold twice. "
+            "Raise store.rewrite_mib and free some space, or run pg_repack."
             if left
             else ""
         )

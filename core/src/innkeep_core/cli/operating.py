@@ -123,7 +123,11 @@ async def erase(
         raise Problem(
             f"The erasure failed in {', '.join(failed)}, and will be retried. See `innkeep tools logs`."
         )
-    if warning := await console.kernel.privacy.clear_disk():
+    try:
+        warning = await console.kernel.privacy.clear_disk()
+    except Problem as problem:
+        warning = f"The text is still on the disk, and the running bot tries again within a day. {problem}"
+    if warning:
         await console.note(warning)
     await console.print(f"Erased {id}.")
 

@@ -12,7 +12,7 @@ import msgspec
 from duckdb import DuckDBPyConnection as Connection
 from innkeep_sdk import Problem
 
-from .statements import Answer, Database, Snapshot, Transaction, Unavailable, cleaned, plain_numbers
+from .statements import FULL, Answer, Database, Snapshot, Transaction, Unavailable, cleaned, plain_numbers
 
 T = TypeVar("T")
 
@@ -65,7 +65,7 @@ class Duck(Database):
         self._threads = anyio.CapacityLimiter(READERS + 2)
         self._types: dict[str, dict[str, str]] = {}
         self._invalid = False
-        self._inserts = 0
+        self._writes = 0
 
     def connect(self) -> None:
         options: dict[str, Any] = {
@@ -88,11 +88,11 @@ class Duck(Database):
             return await anyio.to_thread.run_sync(function, *args, limiter=self._threads)
         except (duckdb.FatalException, duckdb.IOException, duckdb.ConnectionException) as error:
             self._invalid = True
-            raise Unavailable("The database cannot be written. Check the free space on its disk.") from error
+            raise Unavailable(FULL) from error
         except duckdb.TransactionException as error:
             if "Could not write" not in str(error):
                 raise
-            raise Unavailable("The database cannot be written. Check the free space on its disk.") from error
+            raise Unavailable(FULL) from error
 
     @asynccontextmanager
     async def _alone(self) -> AsyncIterator[None]:
@@ -150,9 +150,7 @@ class Duck(Database):
     ) -> int:
         await self._recover()
         async with self._writing:
-            self._inserts += 1
-            if self._inserts >= TRIM_EVERY:
-                await self._trim()
+            await self._trim()
             return await self.in_thread(self.insert_now, table, columns, list(rows), then)
 
     async def _trim(self) -> None:
@@ -166,8 +164,9 @@ class Duck(Database):
                 self.writer.execute(f"SET memory_limit = '{KEPT_MIB}MiB'")
             self.writer.execute(f"SET memory_limit = '{self._memory_mib}MiB'")
 
-        if self._reading.value == READERS and not self._snapshotting.locked():
-            self._inserts = 0
+        self._writes += 1
+        if self._writes >= TRIM_EVERY and self._reading.value == READERS and not self._snapshotting.locked():
+            self._writes = 0
             async with AsyncExitStack() as stack:
                 for _ in range(READERS):
                     await stack.enter_async_context(self._reading)
@@ -178,6 +177,7 @@ class Duck(Database):
         await self._recover()
         transaction = DuckTransaction(self)
         async with self._writing:
+            await self._trim()
             try:
                 await self.in_thread(self.writer.begin)
                 yield transaction

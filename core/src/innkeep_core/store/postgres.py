@@ -9,11 +9,12 @@ import anyio
 import msgspec
 import psycopg
 from innkeep_sdk import Problem
-from psycopg import AsyncConnection, AsyncRawCursor
+from psycopg import AsyncConnection, AsyncRawCursor, errors
 from psycopg_pool import AsyncConnectionPool
 
 from .rewriting import rewrite
 from .statements import (
+    FULL,
     Answer,
     Database,
     Snapshot,
@@ -28,12 +29,19 @@ Connection: TypeAlias = AsyncConnection[tuple[Any, ...]]
 
 NUMERIC = 1700
 PATIENCE = 15
+TAKE_LOCK = "SELECT set_config('lock_timeout', '0', true), pg_advisory_xact_lock(hashtextextended($1, 0))"
 
 
 @contextmanager
 def outages() -> Iterator[None]:
     try:
         yield
+    except errors.ProgramLimitExceeded:
+        raise  # It would fail again.
+    except errors.DiskFull as error:
+        raise Unavailable(FULL) from error
+    except errors.LockNotAvailable as error:
+        raise Unavailable("The database is busy. Try again in a minute.") from error
     except psycopg.OperationalError as error:
         raise Unavailable("The database is not answering. Try again in a moment.") from error
 
@@ -79,7 +87,8 @@ class Postgres(Database):
             "autocommit": True,
             "cursor_factory": AsyncRawCursor,
             "connect_timeout": 10,
-            "options": "-c TimeZone=UTC -c jit=off",
+            # Those who wait for one locked table must not come to hold every connection.
+            "options": "-c TimeZone=UTC -c jit=off -c lock_timeout=10s",
             "password": password,
         }
         self.pool: AsyncConnectionPool[Connection] = AsyncConnectionPool(
@@ -132,7 +141,7 @@ class Postgres(Database):
     async def transaction(self, lock: str = "") -> AsyncIterator[Transaction]:
         async with self._begin("BEGIN") as connection:
             if lock:
-                await run_on(connection, "SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", [lock])
+                await run_on(connection, TAKE_LOCK, [lock])
             yield (transaction := PostgresTransaction(connection))
         transaction.committed()
 

@@ -13,6 +13,8 @@ from innkeep_sdk import Problem
 
 T = TypeVar("T")
 
+FULL = "The database cannot be written. Check the free space on its disk."
+
 
 class Unavailable(Problem):
     """The disk is full, or the server is away. It may pass."""

@@ -156,7 +156,8 @@ class Transcripts:
             if held := self._cache.take(place.id):
                 known = {record.id for record in held[0]}
                 grown = [*held[0], *(record for record in kept if record.id not in known)]
-                self._cache.put(place.id, grown[-MOST_RECORDS:], held[1] + weight(row[-1] for row in rows))
+                each = (held[1] + weight(row[-1] for row in rows)) // len(grown)
+                self._cache.put(place.id, latest := grown[-MOST_RECORDS:], each * len(latest))
         await self._kernel.signals.tell_others("records", place.id)
 
     def retract(self, ids: Collection[Id]) -> None:
