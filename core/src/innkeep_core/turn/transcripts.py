@@ -13,9 +13,9 @@ from msgspec import Struct
 if TYPE_CHECKING:
     from ..kernel import Kernel
 
-CACHED_BYTES = 32 * 2**20
-BYTES_BESIDE_TEXT = 700
-"""What the objects of one record weigh."""
+CACHED_BYTES = 16 * 2**20
+RECORD_BYTES, ID_BYTES = 500, 60
+"""What their objects weigh, beside the text."""
 REMEMBERED_RETRACTIONS = 5000
 MOST_RECORDS = 400
 GONE = """RETURNING place, server, CASE WHEN body LIKE '%"pictures":%' THEN body END"""
@@ -56,8 +56,9 @@ def with_pictures(gone: Sequence[tuple[Any, ...]]) -> list[Record]:
     return [msgspec.json.decode(body, type=Record) for _, _, body in gone if body]
 
 
-def weight(bodies: Iterable[str]) -> int:
-    return sum(len(body) + BYTES_BESIDE_TEXT for body in bodies)
+def weight(records: Iterable[Record], bodies: Iterable[str]) -> int:
+    objects = sum(RECORD_BYTES + ID_BYTES * (len(one.messages) + len(one.subjects)) for one in records)
+    return objects + sum(map(len, bodies))
 
 
 class Cache:
@@ -105,7 +106,7 @@ class Transcripts:
             records = [msgspec.json.decode(body, type=Record) for (body,) in reversed(rows)]
             if before != self.retractions:
                 return records
-            held = records, weight([place.id, *(body for (body,) in rows)])
+            held = records, RECORD_BYTES + weight(records, (body for (body,) in rows))
         self._cache.put(place.id, *held)
         return list(held[0])
 
@@ -156,7 +157,7 @@ class Transcripts:
             if held := self._cache.take(place.id):
                 known = {record.id for record in held[0]}
                 grown = [*held[0], *(record for record in kept if record.id not in known)]
-                each = (held[1] + weight(row[-1] for row in rows)) // len(grown)
+                each = (held[1] + weight(kept, (row[-1] for row in rows))) // len(grown)
                 self._cache.put(place.id, latest := grown[-MOST_RECORDS:], each * len(latest))
         await self._kernel.signals.tell_others("records", place.id)
 
