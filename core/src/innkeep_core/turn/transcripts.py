@@ -13,9 +13,7 @@ from msgspec import Struct
 if TYPE_CHECKING:
     from ..kernel import Kernel
 
-CACHED_BYTES = 16 * 2**20
-RECORD_BYTES, ID_BYTES = 500, 60
-"""What their objects weigh, beside the text."""
+CACHED_BYTES = 32 * 2**20
 REMEMBERED_RETRACTIONS = 5000
 MOST_RECORDS = 400
 GONE = """RETURNING place, server, CASE WHEN body LIKE '%"pictures":%' THEN body END"""
@@ -48,37 +46,39 @@ class Record(Struct, frozen=True, omit_defaults=True):
     """Other places that `steps` quote. They are replayed only while the member may still read them all."""
 
 
+decode = msgspec.json.Decoder(Record).decode
+
+
 def attachments_in(records: Sequence[Record]) -> list[Attachment]:
     return [attachment for record in reversed(records) for attachment in record.attachments]
 
 
 def with_pictures(gone: Sequence[tuple[Any, ...]]) -> list[Record]:
-    return [msgspec.json.decode(body, type=Record) for _, _, body in gone if body]
-
-
-def weight(records: Iterable[Record], bodies: Iterable[str]) -> int:
-    objects = sum(RECORD_BYTES + ID_BYTES * (len(one.messages) + len(one.subjects)) for one in records)
-    return objects + sum(map(len, bodies))
+    return [decode(body) for _, _, body in gone if body]
 
 
 class Cache:
-    """The conversations that were used last, up to a weight, since one may be a thousand times another."""
+    """The conversations that were used last, as JSON, which weigh less than half of their objects."""
 
     def __init__(self) -> None:
-        self._held: OrderedDict[Id, tuple[list[Record], int]] = OrderedDict()
+        self._held: OrderedDict[Id, list[bytes]] = OrderedDict()
         self._weight = 0
 
-    def take(self, place: Id) -> tuple[list[Record], int] | None:
-        if held := self._held.pop(place, None):
-            self._weight -= held[1]
-        return held
+    def take(self, place: Id) -> list[bytes] | None:
+        if (bodies := self._held.pop(place, None)) is not None:
+            self._weight -= weight(bodies)
+        return bodies
 
-    def put(self, place: Id, records: list[Record], weight: int) -> None:
+    def put(self, place: Id, bodies: list[bytes]) -> None:
         self.take(place)
-        self._held[place] = records, weight
-        self._weight += weight
+        self._held[place] = bodies
+        self._weight += weight(bodies)
         while self._weight > CACHED_BYTES:
             self.take(next(iter(self._held)))
+
+
+def weight(bodies: list[bytes]) -> int:
+    return 250 + 50 * len(bodies) + sum(map(len, bodies))
 
 
 class Transcripts:
@@ -97,18 +97,16 @@ class Transcripts:
             self._cache = Cache()
 
     async def load(self, place: Place) -> list[Record]:
-        if (held := self._cache.take(place.id)) is None:
-            before = self.retractions
+        before = self.retractions
+        if (bodies := self._cache.take(place.id)) is None:
             rows = await self._store.rows(
                 f"SELECT body FROM core.records WHERE place = $1 ORDER BY id DESC LIMIT {MOST_RECORDS}",
                 place.id,
             )
-            records = [msgspec.json.decode(body, type=Record) for (body,) in reversed(rows)]
-            if before != self.retractions:
-                return records
-            held = records, RECORD_BYTES + weight(records, (body for (body,) in rows))
-        self._cache.put(place.id, *held)
-        return list(held[0])
+            bodies = [body.encode() for (body,) in reversed(rows)]
+        if before == self.retractions:
+            self._cache.put(place.id, bodies)
+        return list(map(decode, bodies))
 
     async def open_to(self, asker: Asker, place: Place) -> list[Record]:
         return [record for record in await self.load(place) if asker.reads_past or record.member == asker.id]
@@ -154,11 +152,10 @@ class Transcripts:
             self._cache.take(place.id)
         else:
             await self._store.insert("core.records", columns, rows)
-            if held := self._cache.take(place.id):
-                known = {record.id for record in held[0]}
-                grown = [*held[0], *(record for record in kept if record.id not in known)]
-                each = (held[1] + weight(kept, (row[-1] for row in rows))) // len(grown)
-                self._cache.put(place.id, latest := grown[-MOST_RECORDS:], each * len(latest))
+            if (bodies := self._cache.take(place.id)) is not None:
+                # A read that crossed the insert has them already.
+                grown = dict.fromkeys([*bodies, *(row[-1].encode() for row in rows)])
+                self._cache.put(place.id, list(grown)[-MOST_RECORDS:])
         await self._kernel.signals.tell_others("records", place.id)
 
     def retract(self, ids: Collection[Id]) -> None:
@@ -210,7 +207,7 @@ class Transcripts:
         rows = await self._store.rows(
             "SELECT place, body FROM core.records WHERE subjects && $1::TEXT[] ORDER BY id", [member]
         )
-        records = [(place, msgspec.json.decode(body, type=Record)) for place, body in rows]
+        records = [(place, decode(body)) for place, body in rows]
         return [
             {"place": place, "time": record.created, "said": record.said, "answer": record.posted}
             for place, record in records
