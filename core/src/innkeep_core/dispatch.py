@@ -1,6 +1,7 @@
 """Awaits hooks, which pluggy cannot, each under a time limit."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, Final, TypeVar
 
 import anyio
@@ -28,8 +29,9 @@ class Dispatcher:
 
     async def call(self, one: Implementation, **arguments: object) -> Any:
         """Returns FAILED, and logs why, if it raises or runs out of time."""
+        arguments["bot"] = self._kernel.bot(one.plugin)
         try:
-            return await self.timed(one, lambda: one(bot=self._kernel.bot(one.plugin), **arguments))
+            return await self.timed(one, partial(one.with_those_of, arguments))
         except Exception as error:
             self._kernel.fault(one.plugin, f"{one.hook} failed", error)
             return FAILED

@@ -79,7 +79,7 @@ class Events:
         with anyio.move_on_after(one.time_limit) as scope:
             while observer.queue and time.monotonic() < until:
                 try:
-                    await one(bot=bot, event=observer.queue.popleft())
+                    await one.with_those_of({"bot": bot, "event": observer.queue.popleft()})
                 except Exception as error:
                     self._kernel.fault(name, "observe failed", error)
                 finally:

@@ -48,6 +48,11 @@ class Implementation:
         return getattr(self.function, "innkeep_time_limit", TIME_LIMITS.get(self.hook, 5))
 
     def __call__(self, **arguments: object) -> Any:
+        return self.with_those_of(arguments)
+
+    def with_those_of(self, arguments: dict[str, object]) -> Any:
+        if len(arguments) == len(self.parameters):
+            return self.function(**arguments)
         return self.function(**{name: arguments[name] for name in self.parameters})
 
 
