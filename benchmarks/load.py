@@ -120,7 +120,9 @@ async def main(options: argparse.Namespace) -> None:
             f"{options.conversations} conversations at once, {name}: {await conversations(name, options.conversations)}"
         )
     if options.messages:
-        ours, floor = [await intake(name, options.messages) for name in ("Innkeep", "floor")]
+        rounds = [[await intake(name, options.messages) for name in ("Innkeep", "floor")] for _ in range(5)]
+        ours, floor = map(statistics.median, zip(*rounds, strict=True))
+        print("Each round against the floor:", *(f"{own / other:.2f}" for own, other in rounds))
         print(
             f"Watched messages a second: {ours:,.0f} searchable, {floor:,.0f} received by the floor ({ours / floor:.2f}×)"
         )
