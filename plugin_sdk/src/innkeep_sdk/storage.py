@@ -53,13 +53,19 @@ class Store(Sql, Protocol):
         """
 
 
-def postgres_indexes(store: Store, table: str, *keys: str, arrays: Sequence[str] = ()) -> str:
+def postgres_indexes(
+    store: Store, table: str, *keys: str, unique: Sequence[str] = (), arrays: Sequence[str] = ()
+) -> str:
     """To add to a migration's script. A key is a column, or several with commas between.
 
     It is empty on DuckDB, which reads a column quickly, and would have to keep each index in memory.
     """
-    kinds = [*(f"({key})" for key in keys), *(f"USING gin ({column})" for column in arrays)]
-    return "".join(f"; CREATE INDEX ON {table} {kind}" for kind in kinds if store.dialect == "postgres")
+    indexes = [
+        *(f"INDEX ON {table} ({key})" for key in keys),
+        *(f"UNIQUE INDEX ON {table} ({key})" for key in unique),
+        *(f"INDEX ON {table} USING gin ({column})" for column in arrays),
+    ]
+    return "".join(f"; CREATE {index}" for index in indexes if store.dialect == "postgres")
 
 
 class Copy(Struct, frozen=True):

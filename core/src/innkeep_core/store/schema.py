@@ -32,7 +32,6 @@ INDEXES = {
     "settings": ("scope", "parent", "server"),
     "blobs": ("message", "member", "place", "server"),
     "jobs": ("run_at",),
-    "receipts": ("id", "server, id", "member, id", "place", "parent", "turn"),
 }
 
 
@@ -41,7 +40,12 @@ def migrations(store: Store) -> list[str]:
     first = TABLES.format(as_is=" USING COMPRESSION uncompressed" if store.dialect == "duckdb" else "")
     for table, keys in INDEXES.items():
         first += postgres_indexes(store, f"core.{table}", *keys)
-    first += postgres_indexes(store, "core.records", "place, id", "server", arrays=("messages", "subjects"))
+    first += postgres_indexes(
+        store, "core.receipts", "server, id", "member, id", "place", "parent", "turn", unique=["id"]
+    )
+    first += postgres_indexes(
+        store, "core.records", "place, id", "server", unique=["id"], arrays=("messages", "subjects")
+    )
     if store.dialect == "postgres":
         first += "; CREATE INDEX ON core.receipts (process) WHERE outcome = 'running'"
     return [first]

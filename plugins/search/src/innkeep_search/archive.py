@@ -39,7 +39,7 @@ _QUICK_REBUILD = 100_000
 
 def migrations(store: Store) -> list[str]:
     first, *later = MIGRATIONS
-    first += postgres_indexes(store, "search.messages", "seq", 'channel, "at"', "author_id")
+    first += postgres_indexes(store, "search.messages", 'channel, "at"', "author_id", unique=["seq"])
     first += postgres_indexes(store, "search.channels", "server", "parent")
     first += postgres_indexes(store, "search.deleted", "channel")
     return [first, *later]
