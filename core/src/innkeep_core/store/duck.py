@@ -95,12 +95,15 @@ class Duck(Database):
             raise Unavailable(FULL) from error
 
     @asynccontextmanager
-    async def _alone(self) -> AsyncIterator[None]:
+    async def _no_readers(self) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
-            await stack.enter_async_context(self._snapshotting)
-            await stack.enter_async_context(self._writing)
             for _ in range(READERS):
                 await stack.enter_async_context(self._reading)
+            yield
+
+    @asynccontextmanager
+    async def _alone(self) -> AsyncIterator[None]:
+        async with self._snapshotting, self._writing, self._no_readers():
             yield
 
     async def _recover(self) -> None:
@@ -167,9 +170,7 @@ class Duck(Database):
         self._writes += 1
         if self._writes >= TRIM_EVERY and self._reading.value == READERS and not self._snapshotting.locked():
             self._writes = 0
-            async with AsyncExitStack() as stack:
-                for _ in range(READERS):
-                    await stack.enter_async_context(self._reading)
+            async with self._no_readers():
                 await self.in_thread(squeeze)
 
     @asynccontextmanager

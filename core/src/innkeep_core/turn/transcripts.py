@@ -64,6 +64,11 @@ class Cache:
         self._held: OrderedDict[Id, list[bytes]] = OrderedDict()
         self._weight = 0
 
+    def get(self, place: Id) -> list[bytes] | None:
+        if place in self._held:
+            self._held.move_to_end(place)
+        return self._held.get(place)
+
     def take(self, place: Id) -> list[bytes] | None:
         if (bodies := self._held.pop(place, None)) is not None:
             self._weight -= weight(bodies)
@@ -97,15 +102,15 @@ class Transcripts:
             self._cache = Cache()
 
     async def load(self, place: Place) -> list[Record]:
-        before = self.retractions
-        if (bodies := self._cache.take(place.id)) is None:
+        if (bodies := self._cache.get(place.id)) is None:
+            before = self.retractions
             rows = await self._store.rows(
                 f"SELECT body FROM core.records WHERE place = $1 ORDER BY id DESC LIMIT {MOST_RECORDS}",
                 place.id,
             )
             bodies = [body.encode() for (body,) in reversed(rows)]
-        if before == self.retractions:
-            self._cache.put(place.id, bodies)
+            if before == self.retractions:
+                self._cache.put(place.id, bodies)
         return list(map(decode, bodies))
 
     async def open_to(self, asker: Asker, place: Place) -> list[Record]:
