@@ -125,7 +125,6 @@ class Crawler:
     async def _round(self) -> tuple[bool, bool]:
         """Returns whether there is more to read, and whether a passing failure held some up."""
         bot = self._bot
-        crawls = {c.channel: c for c in await bot.store.fetch(Crawl, "SELECT * FROM search.crawls")}
         places = [
             place
             for server in await bot.directory.servers()
@@ -133,6 +132,8 @@ class Crawler:
             for place in await bot.directory.places(server.id)
             if place.kind is not PlaceKind.CATEGORY
         ]
+        query = "SELECT * FROM search.crawls WHERE channel = ANY($1)"
+        crawls = {c.channel: c for c in await bot.store.fetch(Crawl, query, [place.id for place in places])}
         watched = {place.id: place for place in places if bot.settings.get(WATCHED, place)}
         if unwatched := [place for place in places if place.id in crawls and place.id not in watched]:
             async with self._archive.writing() as writing:
